@@ -1,0 +1,1 @@
+"""Grouping features: Gaussian mixtures and code books."""

@@ -1,0 +1,5 @@
+"""The error that every interface shows to the user as it stands."""
+
+
+class InputError(ValueError):
+    """A fault in what the user gave. The message names the cause, then what to try."""

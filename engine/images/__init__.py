@@ -1,0 +1,1 @@
+"""Decoding images, reading folders and archives, and finding their labels."""

@@ -1,0 +1,1 @@
+"""Retrieval methods, one to a file, and the registry of their presets."""

@@ -1,0 +1,1 @@
+"""Experiments as idempotent steps that any thread or worker can take."""

@@ -1,0 +1,1 @@
+"""Distances between images, and rankers that wrap other rankers."""

@@ -1,0 +1,1 @@
+"""Search by example in an index that can grow."""

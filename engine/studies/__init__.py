@@ -1,0 +1,1 @@
+"""Ready-made experiments that redo the papers."""

@@ -1,0 +1,41 @@
+// Behaviour that any page can ask for with an attribute.
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest(selector);
+    if (element) handle(element);
+  });
+}
+
+on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
+on("click", "[data-closes]", (button) => button.closest("dialog").close());
+on("change", "form[data-autosubmit]", (form) => form.requestSubmit());
+
+on("click", "[data-copies]", async (button) => {
+  const source = document.getElementById(button.dataset.copies);
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(source.value ?? source.textContent.trim());
+  } else {
+    // Plain HTTP on a local network has no clipboard API.
+    if (source.select) source.select();
+    else getSelection().selectAllChildren(source);
+    document.execCommand("copy");
+  }
+  button.dataset.label ??= button.textContent;
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+});
+
+const openMenus = () => document.querySelectorAll("details.menu[open]");
+
+document.addEventListener("click", (event) => {
+  for (const menu of openMenus()) menu.open = menu.firstElementChild.contains(event.target);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  for (const menu of openMenus()) {
+    menu.open = false;
+    menu.firstElementChild.focus();
+  }
+});

@@ -1,0 +1,170 @@
+"""List zip and tar archives, within the limits and without holding them in memory."""
+
+import bz2
+import gzip
+import lzma
+import posixpath
+import stat
+import struct
+import tarfile
+import tempfile
+import threading
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from engine.errors import InputError
+from engine.images import limits
+from engine.images.encodings import OF_ZIP_NAMES, guess_encoding
+from engine.images.member import DAMAGE, Member
+from engine.images.paths import clean_path, is_clutter
+
+DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZ": bz2.open,
+    b"\xfd7": lzma.open,
+}
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+ZIP_ENCRYPTED, ZIP_UTF8 = 0x1, 0x800
+ZIP_UNICODE_PATH = 0x7075
+LINK = "A link to a file that is not in the archive."
+
+
+@contextmanager
+def open_archive(file: IO[bytes], name: str, scratch: Path | None = None) -> Iterator[list[Member]]:
+    """The files of a seekable archive. A compressed tar is first inflated into `scratch`."""
+    with ExitStack() as stack:
+        magic = file.read(2)
+        file.seek(0)
+        try:
+            if magic == b"PK" and not _is_plain_tar(file):
+                members = _list_zip(stack.enter_context(_open_zip(file, name)), name)
+            elif magic in DECOMPRESSORS and not _is_plain_tar(file):
+                copy = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
+                members = _list_tar(DECOMPRESSORS[magic](file), name, copy)
+            else:
+                members = _list_tar(file, name)
+        except (*DAMAGE, gzip.BadGzipFile, NotImplementedError, UnicodeDecodeError) as error:
+            raise InputError(
+                f"{name} is damaged or incomplete, or is not a zip or tar archive ({error}). "
+                "Pack the images again as a zip, or give their folder."
+            ) from error
+        yield _with_decoded_names(members)
+
+
+def decode_path(raw_path: bytes, encoding: str) -> str:
+    return clean_path(raw_path.decode(encoding, "replace"))
+
+
+def _with_decoded_names(members: list[Member]) -> list[Member]:
+    """Guess one encoding for all the names that came without one."""
+    parts = {part for m in members if m.raw_path for part in m.raw_path.split(b"/")}
+    if not parts:
+        return members
+    sample = b"\n".join(sorted(part for part in parts if not part.isascii()))
+    encoding = guess_encoding(sample, OF_ZIP_NAMES)
+    return [
+        replace(member, path=decode_path(member.raw_path, encoding)) if member.raw_path else member
+        for member in members
+    ]
+
+
+def _is_plain_tar(file: IO[bytes]) -> bool:
+    """A tar begins with a file's name, which can look like another format's signature."""
+    header = file.read(tarfile.BLOCKSIZE)
+    file.seek(0)
+    return header[257:262] == b"ustar"
+
+
+def _open_zip(file: IO[bytes], name: str) -> zipfile.ZipFile:
+    # ZipFile reads the whole directory into memory, so ask its length first.
+    if end := zipfile._EndRecData(file):  # type: ignore[attr-defined]
+        limits.ENTRIES.check(end[zipfile._ECD_ENTRIES_TOTAL], name)  # type: ignore[attr-defined]
+    return zipfile.ZipFile(file)
+
+
+def _list_zip(archive: zipfile.ZipFile, name: str) -> list[Member]:
+    entries = [info for info in archive.infolist() if not info.filename.endswith(("/", "\\"))]
+    limits.ENTRIES.check(len(entries), name)
+    limits.UNPACKED_SIZE.check(sum(info.file_size for info in entries), f"Unpacked, {name}")
+    for info in entries:
+        if info.flag_bits & ZIP_ENCRYPTED:
+            raise InputError(
+                f"{name} is protected by a password. Unpack it, and import the folder."
+            )
+        if info.compress_type not in ZIP_METHODS:
+            method = zipfile.compressor_names.get(info.compress_type, "an unknown method")  # type: ignore[attr-defined]
+            raise InputError(
+                f"{name} is compressed with {method.capitalize()}, which cannot be read here. "
+                "Unpack it and import the folder, or zip it again with Deflate."
+            )
+    lock = threading.Lock()
+
+    def load(info: zipfile.ZipInfo) -> bytes:
+        with lock, archive.open(info) as entry:
+            return entry.read(info.file_size)  # no more than it declares, whatever it holds
+
+    members = []
+    for info in entries:
+        path, raw_path = _zip_name(info)
+        if stat.S_ISLNK(info.external_attr >> 16):
+            members.append(Member.unreadable(path, "A link. Links in a zip are not followed."))
+        else:
+            members.append(Member(path, info.file_size, partial(load, info), raw_path))
+    return members
+
+
+def _zip_name(info: zipfile.ZipInfo) -> tuple[str, bytes | None]:
+    """An entry's path, and its stored bytes if the zip does not say what they mean."""
+    if info.flag_bits & ZIP_UTF8:
+        return clean_path(info.orig_filename), None
+    stored, extra = info.orig_filename.encode("cp437"), info.extra
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        if kind == ZIP_UNICODE_PATH and extra[5:9] == struct.pack("<I", zlib.crc32(stored)):
+            return decode_path(extra[9 : 4 + size], "utf_8"), None
+        extra = extra[4 + size :]
+    return clean_path(info.orig_filename), None if stored.isascii() else stored
+
+
+def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list[Member]:
+    """With `copy`, the stream is slow to seek in, so its files are read from there instead."""
+    lock, readable = threading.Lock(), copy or file
+
+    def load(offset: int, size: int) -> bytes:
+        with lock:
+            readable.seek(offset)
+            return readable.read(size)
+
+    members: list[Member] = []
+    links: list[tuple[str, str]] = []
+    unpacked = 0
+    with tarfile.open(fileobj=file, mode="r:", encoding="utf_8") as archive:
+        for count, info in enumerate(archive, 1):
+            unpacked += info.size
+            limits.ENTRIES.check(count, name)
+            limits.UNPACKED_SIZE.check(unpacked, f"Unpacked, {name}")
+            path = clean_path(info.name)
+            if info.islnk() or info.issym():
+                folder = posixpath.dirname(info.name) if info.issym() else ""
+                links.append((path, posixpath.normpath(posixpath.join(folder, info.linkname))))
+            elif info.isreg():
+                offset = info.offset_data
+                if copy and info.size <= limits.FILE_SIZE.most and not is_clutter(path):
+                    offset = copy.tell()
+                    tarfile.copyfileobj(file, copy, info.size, tarfile.ReadError)  # type: ignore[attr-defined]
+                stored = info.name.encode("utf_8", "surrogateescape")
+                raw_path = stored if "\ufffd" in path else None
+                members.append(Member(path, info.size, partial(load, offset, info.size), raw_path))
+    by_path = {member.path: member for member in members}
+    return members + [
+        replace(by_path[target], path=path, raw_path=None)
+        if target in by_path
+        else Member.unreadable(path, LINK)
+        for path, target in links
+    ]

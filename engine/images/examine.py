@@ -1,0 +1,39 @@
+"""Decide what one incoming file is: an image, something to ignore, or something to refuse."""
+
+import hashlib
+
+from PIL import Image
+
+from engine.errors import InputError
+from engine.images import paths
+from engine.images.decode import NotAnImage, UnreadableImage, decode_image
+
+CLUTTER = "A hidden or system file."
+STRIP_ROWS = 512
+
+
+class Ignored(InputError):
+    """A file that was never meant as an image."""
+
+
+def examine(path: str, data: bytes) -> Image.Image:
+    """The decoded image at full size. Raises `Ignored` or `UnreadableImage`."""
+    try:
+        return decode_image(data)
+    except NotAnImage:
+        if paths.has_suffix(path, paths.IMAGE_SUFFIXES):
+            raise
+        if paths.has_suffix(path, paths.ARCHIVE_SUFFIXES):
+            raise UnreadableImage("An archive among other files. Import it by itself.") from None
+        if paths.has_suffix(path, paths.OTHER_ARCHIVE_SUFFIXES):
+            raise UnreadableImage("Only zip and tar archives are read. Unpack it first.") from None
+        raise Ignored("Not an image.") from None
+
+
+def pixel_hash(image: Image.Image) -> str:
+    """Equal for copies with the same pixels, whatever their format or metadata."""
+    digest = hashlib.sha256(repr(image.size).encode())
+    for top in range(0, image.height, STRIP_ROWS):  # in strips, to spare a copy of a large scan
+        strip = image.crop((0, top, image.width, min(top + STRIP_ROWS, image.height)))
+        digest.update(strip.tobytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,90 @@
+"""Give each image its class and split, by a rule that is chosen or guessed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from engine.errors import InputError
+from engine.images import layouts
+from engine.images.label_file import LONGEST_LABEL, apply_label_file
+from engine.images.labelling import LabelFile, Labelling, LabelRule, Labels
+
+
+def label_images(
+    paths: Sequence[str],
+    rule: LabelRule,
+    label_file: LabelFile | None = None,
+    found_tables: Iterable[LabelFile] = (),
+) -> Labelling:
+    """`found_tables` lay among the images. Unlike `label_file`, they may be about anything."""
+    if label_file and rule.kind in ("auto", "file"):
+        return _from_file(paths, label_file, rule)
+    if rule.kind == "file":
+        raise InputError("There is no label file. Upload one, or choose another rule.")
+    by_names = _from_names(paths, rule)
+    if rule.kind != "auto":
+        return by_names
+    for table in found_tables:
+        try:
+            by_table = _from_file(paths, table, rule)
+        except InputError:
+            continue
+        if _is_label_file(by_table, by_names):
+            return by_table
+    return by_names
+
+
+def _is_label_file(by_table: Labelling, by_names: Labelling) -> bool:
+    """A table of captions or sizes must not displace class folders."""
+    if 2 * by_table.class_counts[""] > len(by_table.labels):
+        return False
+    return by_table.has_class_header or len(by_names.class_counts.keys() - {""}) < 2
+
+
+def _from_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> Labelling:
+    """What the file has no column for, classes or splits, still comes from the names."""
+    by_file = apply_label_file(paths, file, rule)
+    by_names = _from_names(paths, LabelRule())
+    has_splits = any(labels.split for labels in by_file.labels)
+    merged = [
+        Labels(
+            given.label if by_file.origin else named.label,
+            given.split if has_splits else named.split,
+            given.extra,
+        )
+        for given, named in zip(by_file.labels, by_names.labels, strict=True)
+    ]
+    return replace(by_file, labels=merged, origin=by_file.origin or by_names.origin)
+
+
+def _from_names(paths: Sequence[str], rule: LabelRule) -> Labelling:
+    folders, splits = layouts.folders_and_splits(paths)
+    if rule.kind == "auto":
+        rule = rule.model_copy(update={"kind": _guess(paths, folders, rule)})
+    match rule.kind:
+        case "folders":
+            classes = [layouts.folder_class(parts, rule.level) for parts in folders]
+            origin = "folder names"
+        case "number":
+            classes = [layouts.number_class(path, rule.class_size) for path in paths]
+            origin = f"each file's number ÷ {rule.class_size}"
+        case "prefix":
+            classes = [layouts.prefix_class(path) for path in paths]
+            origin = "the start of each file's name"
+        case _:
+            classes, origin = [""] * len(paths), ""
+    labels = [
+        Labels(label[:LONGEST_LABEL], split[:LONGEST_LABEL], {})
+        for label, split in zip(classes, splits, strict=True)
+    ]
+    return Labelling(rule, labels, origin)
+
+
+def _guess(paths: Sequence[str], folders: list[list[str]], rule: LabelRule) -> str:
+    top_folders = {parts[0] for parts in folders if parts}
+    if len(top_folders) > 1:
+        return "folders"
+    if layouts.looks_numbered(paths, rule.class_size):
+        return "number"
+    if layouts.looks_prefixed(paths):
+        return "prefix"
+    return "folders" if top_folders else "none"

@@ -1,0 +1,124 @@
+"""Read a folder or an archive into a dataset, keeping nothing. The command line starts here."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.errors import InputError
+from engine.images import limits
+from engine.images.dataset import Dataset, Item, ReadImage
+from engine.images.decode import UnreadableImage
+from engine.images.examine import Ignored, examine, pixel_hash
+from engine.images.labelling import LabelFile, Labelling, LabelRule
+from engine.images.labels import label_images
+from engine.images.member import Member
+from engine.images.paths import TABLE_SUFFIXES, has_suffix, is_clutter, unused_path
+from engine.images.sources import open_source
+
+MOST_LISTED = 20
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Found:
+    dataset: Dataset
+    skipped: list[Skipped]  # files that should have been images
+    notices: list[str]  # sentences for the user
+    read: ReadImage
+
+
+class _Hashes(NamedTuple):
+    sha256: str
+    pixels: str
+
+
+@contextmanager
+def scan(
+    source: Path, labels: Path | None = None, rule: LabelRule | None = None
+) -> Iterator[Found]:
+    """Check and label every file. `read` works until the block ends."""
+    label_file = read_label_file(labels) if labels else None
+    with open_source(source) as listed:
+        members = [member for member in listed if not is_clutter(member.path)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            outcomes = list(pool.map(_examine, members))
+
+        images: dict[str, _Hashes] = {}
+        by_hash: dict[str, Member] = {}
+        skipped, ignored = [], []
+        for member, outcome in zip(members, outcomes, strict=True):
+            if isinstance(outcome, Skipped):
+                skipped.append(outcome)
+            elif outcome is None:
+                ignored.append(member)
+            elif images.get(member.path) != outcome:
+                images[unused_path(member.path, images)] = outcome
+                by_hash[outcome.sha256] = member
+        if not images:
+            example = f" {skipped[0].path}: {skipped[0].reason}" if skipped else ""
+            raise InputError(f"{source} holds no readable images.{example}")
+
+        tables = (
+            LabelFile(member.path, member.read())
+            for member in ignored
+            if has_suffix(member.path, TABLE_SUFFIXES)
+        )
+        labelling = label_images(list(images), rule or LabelRule(), label_file, tables)
+        dataset = Dataset(
+            Item(path, hashes.sha256, hashes.pixels, given.label, given.split)
+            for (path, hashes), given in zip(images.items(), labelling.labels, strict=True)
+        )
+        others = [member.path for member in ignored if member.path != labelling.label_file]
+        notices = [*_label_notices(labelling), *_file_notices(dataset, others)]
+        yield Found(dataset, skipped, notices, lambda sha256: by_hash[sha256].read())
+
+
+def read_label_file(path: Path) -> LabelFile:
+    try:
+        limits.LABEL_FILE_SIZE.check(path.stat().st_size, path.name)
+        return LabelFile(path.name, path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read the label file {path}: {error.strerror}.") from error
+
+
+def _examine(member: Member) -> _Hashes | Skipped | None:
+    try:
+        data = member.read()
+        return _Hashes(hashlib.sha256(data).hexdigest(), pixel_hash(examine(member.path, data)))
+    except Ignored:
+        return None
+    except UnreadableImage as error:
+        return Skipped(member.path, str(error))
+
+
+def _label_notices(labelling: Labelling) -> Iterator[str]:
+    if labelling.origin and labelling.rule.kind != "folders":
+        yield f"Classes come from {labelling.origin}."
+    for row, name, reason in labelling.problems:
+        yield f"{labelling.label_file}, row {row}, “{name}”: {reason}"
+    if labelling.origin and (unlabelled := labelling.class_counts[""]):
+        yield f"Images without a class: {unlabelled:,} of {len(labelling.labels):,}."
+
+
+def _file_notices(dataset: Dataset, not_images: Sequence[str]) -> Iterator[str]:
+    if not_images:
+        yield f"Ignored, as not images: {_some(not_images)}."
+    copies: dict[str, list[str]] = {}
+    for item in dataset:
+        copies.setdefault(item.pixel_hash, []).append(item.path)
+    if groups := sorted(" = ".join(sorted(paths)) for paths in copies.values() if len(paths) > 1):
+        yield f"Duplicates, with the same pixels: {_some(groups)}."
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f"; and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
+    return "; ".join(names[:MOST_LISTED]) + more

@@ -1,0 +1,70 @@
+"""The cells of a CSV, TSV or xlsx file, as the text that a spreadsheet shows."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from engine.errors import InputError
+from engine.images import limits
+from engine.images.encodings import OF_TEXT, guess_encoding
+from engine.images.paths import clean_text
+
+Row: TypeAlias = tuple[int, list[str]]  # the number that a spreadsheet shows, and the cells
+
+SEPARATORS = ",;\t| "
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def readings(data: bytes, encoding: str = "") -> Iterator[list[Row]]:
+    """Each way to read a file as rows: one for each sheet, or for each separator in the text."""
+    limits.LABEL_FILE_SIZE.check(len(data), "The label file")
+    if data.startswith(OLD_EXCEL):
+        raise InputError("It is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    for table in _sheets(data) if data.startswith(b"PK\x03\x04") else _tables(data, encoding):
+        rows = ((number, list(map(clean_text, cells))) for number, cells in enumerate(table, 1))
+        yield [(number, cells) for number, cells in rows if any(cells)]
+
+
+def _tables(data: bytes, encoding: str) -> Iterator[list[list[str]]]:
+    text = data.decode(encoding or guess_encoding(data, OF_TEXT), "replace").lstrip("\ufeff")
+    for separator in [separator for separator in SEPARATORS if separator in text] or [","]:
+        lines = io.StringIO(text, newline="")
+        try:
+            yield list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        except csv.Error:  # Quotes that pair up under one separator need not under another.
+            continue
+
+
+def _sheets(data: bytes) -> list[list[list[str]]]:
+    import openpyxl
+
+    try:
+        unpacked = sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        limits.LABEL_FILE_SIZE.check(unpacked, "Unpacked, the label file")
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs state a wrong size, which would lose rows.
+        return [[list(map(_shown, row)) for row in sheet.rows] for sheet in book.worksheets]
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on the errors of zip and XML readers alike.
+        raise InputError("It is not a readable xlsx workbook. Save it as xlsx or CSV.") from error
+
+
+def _shown(cell: Any) -> str:
+    """A typed `007` or `1.0` is stored as a number, and its zeros as the cell's format."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, int | float) and re.fullmatch(r"0+(\.0+)?", cell.number_format):
+        decimals = len(cell.number_format.partition(".")[2])
+        return f"{value:0{len(cell.number_format)}.{decimals}f}"
+    return str(value)

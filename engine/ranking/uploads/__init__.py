@@ -1,0 +1,1 @@
+"""Runs that users bring as files: embeddings, distance matrices and TREC runs."""

@@ -1,0 +1,184 @@
+"""Cluster centroids and cluster shapes (Al-Jubouri and Du)."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from engine.arrays import Arrays, Floats, Pixels
+from engine.clustering.em import EM
+from engine.clustering.mdl import description_length, fits_by_merging
+from engine.clustering.mixture import Mixture, most_components
+from engine.clustering.starts import STARTS, StartName, kmeans_start
+from engine.features.blocks import BlockFeatures, block_features
+from engine.methods.base import ImageParameters, PairwiseMethod, Preset
+from engine.parameters import Stage
+from engine.ranking.aggregate import AggregateDistance, unweighted, weighted_log
+from engine.ranking.divergence import DIVERGENCES, DivergenceName, kl_vectors
+from engine.table import Table
+
+_MID_GREY = np.array([128] * 3 + [0] * 9)
+_SMALLEST_FLOAT32_FLOOR = 0.05  # tighter clusters cancel more digits than float32 has
+
+
+class ClusterParameters(ImageParameters):
+    features: BlockFeatures = Field(
+        "dct-ct",
+        title="Block features",
+        description="What is measured in each 8×8 block. The paper chose DCT-CT.",
+    )
+    clustering: Literal["em", "k-means"] = Field(
+        "em",
+        title="Clustering",
+        description="EM fits overlapping Gaussian clusters. k-means gives each block to one.",
+    )
+    clusters: int = Field(
+        55,
+        ge=1,
+        le=256,
+        title="Clusters",
+        description="Clusters in each image (K); the most, if adaptive. Small images get fewer.",
+    )
+    adaptive: bool = Field(
+        False,
+        title="Adaptive K",
+        description="Let each image keep the number of clusters with the least description length.",
+    )
+    covariance: Literal["full", "diagonal"] = Field(
+        "full",
+        title="Covariance",
+        description="Diagonal clusters ignore how features vary together.",
+    )
+    start: StartName = Field(
+        "bouman",
+        title="Start",
+        description="Where EM begins. Bouman's start, at evenly spaced blocks, matches the paper.",
+    )
+    seed: int = Field(
+        0, ge=0, lt=2**32, title="Seed", description="Used by k-means and the random start."
+    )
+    least_ridge: float = Field(
+        0.25,
+        ge=0,
+        le=1000,
+        title="Least ridge",
+        description="Variance added at each step of EM, so that no cluster collapses.",
+    )
+    distance: Annotated[DivergenceName, Stage.INDEX] = Field(
+        "kl",
+        title="Cluster distance",
+        description="KL compares the clusters' shapes too. L1 and Euclidean compare only centres.",
+    )
+    shrinkage: Annotated[float, Stage.INDEX] = Field(
+        14,
+        ge=0,
+        le=10_000,
+        title="Shrinkage",
+        description="Evens out small clusters' shapes, as if each had this many average blocks.",
+    )
+    floor: Annotated[float, Stage.INDEX] = Field(
+        0.05,
+        ge=0,
+        le=1000,
+        title="Variance floor",
+        description="Variance added to every cluster before shapes are compared.",
+    )
+    aggregation: Annotated[Literal["sum", "weighted-log"], Stage.RANK] = Field(
+        "sum",
+        title="Aggregation",
+        description="How the clusters' distances make the image's. The paper adds them up.",
+    )
+
+    @model_validator(mode="after")
+    def _adaptive_needs_em(self) -> Self:
+        if self.adaptive and self.clustering != "em":
+            raise ValueError("adaptive K needs EM clustering")
+        return self
+
+
+_ADAPTIVE = {"adaptive": True, "clusters": 20}
+
+
+class Clusters(PairwiseMethod[ClusterParameters]):
+    parameter_model = ClusterParameters
+    presets = (
+        Preset(
+            "shapes-55",
+            "55 clusters of colour and texture in each image, compared by centre and shape.",
+            seconds_per_image=0.008,
+            seconds_per_pair=4e-6,
+        ),
+        Preset(
+            "centroids-55",
+            "55 clusters of colour and texture in each image, compared by centre alone.",
+            {"distance": "l1"},
+            seconds_per_image=0.008,
+            seconds_per_pair=2e-6,
+        ),
+        Preset(
+            "shapes-mdl",
+            "As many clusters as each image needs, compared by centre and shape.",
+            _ADAPTIVE,
+            seconds_per_image=0.008,
+            seconds_per_pair=1e-7,
+        ),
+        Preset(
+            "centroids-mdl",
+            "As many clusters as each image needs, compared by centre alone.",
+            _ADAPTIVE | {"distance": "l1"},
+            seconds_per_image=0.008,
+            seconds_per_pair=1e-7,
+        ),
+    )
+
+    def describe(self, images: Sequence[Pixels]) -> list[Arrays]:
+        return [self._describe(block_features(image, self.parameters.features)) for image in images]
+
+    def _describe(self, blocks: Floats) -> Arrays:
+        chosen = self.parameters
+        em = EM(blocks, chosen.least_ridge, diagonal=chosen.covariance == "diagonal")
+        count = min(chosen.clusters, most_components(blocks))
+        curve = np.empty((0, 2))  # each K that was tried, and its description length
+        if chosen.clustering == "k-means":
+            mixture = kmeans_start(em, count, chosen.seed)
+        elif chosen.adaptive:
+            fits = list(fits_by_merging(em, STARTS[chosen.start](em, count, chosen.seed)))
+            curve = np.array([(len(fit.mixture), description_length(em, fit)) for fit in fits])
+            mixture = fits[curve[:, 1].argmin()].mixture
+        else:
+            mixture = em.fit(STARTS[chosen.start](em, count, chosen.seed)).mixture
+        return mixture.to_arrays() | {"blocks": np.array([len(blocks)]), "mdl": curve}
+
+    def shapes(self, descriptor: Arrays) -> Mixture:
+        """An image's clusters as KL compares them."""
+        return Mixture.from_arrays(descriptor).shrunk(
+            descriptor["blocks"].item(), self.parameters.shrinkage, self.parameters.floor
+        )
+
+    def index(self, model: Arrays, descriptors: Table) -> Table:
+        return Table.from_rows(
+            [{"vectors": self._vectors(row), "weights": row["weights"]} for row in descriptors]
+        )
+
+    def _vectors(self, descriptor: Arrays) -> Floats:
+        if self.parameters.distance != "kl":
+            return descriptor["means"]
+        shapes = self.shapes(descriptor)
+        vectors = kl_vectors(shapes.means - _MID_GREY, shapes.covariances)
+        precise = self.parameters.floor < _SMALLEST_FLOAT32_FLOOR
+        return vectors if precise else vectors.astype(np.float32)
+
+    @property
+    def aggregate(self) -> AggregateDistance:
+        shares = unweighted if self.parameters.aggregation == "sum" else weighted_log
+        return AggregateDistance(DIVERGENCES[self.parameters.distance], shares)
+
+    def distances(self, queries: Table, gallery: Table) -> Floats:
+        return self.aggregate.one_way(queries, gallery)
+
+    def distances_both_ways(self, first: Table, second: Table) -> tuple[Floats, Floats]:
+        return self.aggregate.both_ways(first, second)
+
+    def facts(self, descriptors: Table) -> dict[str, Floats]:
+        return {"Clusters per image": descriptors.lengths("weights").astype(float)}

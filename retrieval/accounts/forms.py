@@ -1,0 +1,83 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth.models import User
+
+from retrieval.accounts.models import ApiToken, Invitation
+
+PASSWORD_ADVICE = "At least 8 characters, and not a common password or your user name."
+EMAIL_ADVICE = "Optional. Used only to reset your password, if this site can send mail."
+
+
+class UsernameField(auth_forms.UsernameField):
+    """In lower case, so that `Ada` and `ada` are one person, with one count of failures."""
+
+    def to_python(self, value: Any) -> str:
+        return super().to_python(value).lower()
+
+
+class SignInForm(auth_forms.AuthenticationForm):
+    username = UsernameField(label="User name", widget=forms.TextInput({"autofocus": True}))
+    error_messages = auth_forms.AuthenticationForm.error_messages | {
+        "invalid_login": "That user name and password do not match."
+    }
+
+
+class JoinForm(auth_forms.UserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username", "email"]
+        field_classes = {"username": UsernameField}
+        labels = {"username": "User name"}
+        help_texts = {"username": "Letters, digits and @ . + - _", "email": EMAIL_ADVICE}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        word_plainly(self.fields["password1"], self.fields["password2"])
+
+
+class NewPasswordForm(auth_forms.SetPasswordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        word_plainly(self.fields["new_password1"], self.fields["new_password2"])
+
+
+class ChangePasswordForm(NewPasswordForm, auth_forms.PasswordChangeForm):
+    field_order = auth_forms.PasswordChangeForm.field_order
+
+
+def word_plainly(password: forms.Field, repeat: forms.Field) -> None:
+    password.help_text = PASSWORD_ADVICE
+    repeat.label, repeat.help_text = f"{password.label} again", ""
+
+
+class EmailForm(forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["email"]
+        help_texts = {"email": EMAIL_ADVICE}
+
+
+class InvitationForm(forms.ModelForm):
+    class Meta:
+        model = Invitation
+        fields = ["guest"]
+
+
+class TokenForm(forms.ModelForm):
+    class Meta:
+        model = ApiToken
+        fields = ["name"]
+
+
+class StandingForm(forms.ModelForm):
+    class Meta:
+        model = User
+        fields = ["is_active", "is_superuser"]
+        labels = {"is_active": "May use the site", "is_superuser": "Administrator"}
+        help_texts = {
+            "is_active": "Turn this off to stop their sign-in, API tokens and share links. "
+            "Their collections are kept.",
+            "is_superuser": "Can invite people and reset their passwords.",
+        }

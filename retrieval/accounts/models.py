@@ -1,0 +1,58 @@
+"""Secrets that open the site. Only their hashes are stored."""
+
+import hashlib
+from typing import Self
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+def hashed(secret: str) -> str:
+    """A fast hash is enough: the secrets are long and random, unlike passwords."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class InvitationQuerySet(models.QuerySet):
+    def open(self) -> Self:
+        vouched_for = Q(invited_by=None) | Q(
+            invited_by__is_active=True, invited_by__is_superuser=True
+        )
+        return self.filter(vouched_for, expires_at__gt=timezone.now())
+
+
+class Invitation(models.Model):
+    """A link that makes one account. It is deleted when used."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    guest = models.CharField("Who is it for?", max_length=100)
+    # Empty for the first account, which is the administrator's.
+    invited_by = models.ForeignKey(User, null=True, on_delete=models.CASCADE)
+    expires_at = models.DateTimeField()
+
+    objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-expires_at"]
+
+    def __str__(self) -> str:
+        return self.guest
+
+    @property
+    def is_for_first_account(self) -> bool:
+        return self.invited_by is None
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(User, on_delete=models.CASCADE)
+    name = models.CharField("What is it for?", max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_on = models.DateField(null=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,81 @@
+"""The pages that open without an account: joining, signing in and resetting a password."""
+
+from typing import Any
+
+import axes.utils
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
+
+from engine.errors import InputError
+from retrieval.accounts.addresses import public_url
+from retrieval.accounts.forms import JoinForm, NewPasswordForm, SignInForm
+from retrieval.accounts.invitations import accept, find_invitation
+
+PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+@login_not_required
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation = find_invitation(secret)
+    if invitation is None:
+        return render(request, "accounts/invitation_gone.html", status=404)
+    form = JoinForm(request.POST or None)
+    if form.is_valid():
+        newcomer = form.save(commit=False)
+        try:
+            accept(invitation, newcomer)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            login(request, newcomer, PASSWORD_BACKEND)
+            return redirect(settings.LOGIN_REDIRECT_URL)
+    return render(request, "accounts/join.html", {"form": form, "invitation": invitation})
+
+
+class SignIn(auth_views.LoginView):
+    template_name = "accounts/sign_in.html"
+    form_class = SignInForm
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(has_accounts=User.objects.exists(), **kwargs)
+
+
+class AskForReset(auth_views.PasswordResetView):
+    """Mails a link or, without a mail server, says who can make one."""
+
+    template_name = "accounts/reset.html"
+    subject_template_name = "accounts/reset_subject.txt"
+    email_template_name = "accounts/reset_mail.txt"
+    success_url = reverse_lazy("accounts:sign_in")
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(sends_mail=settings.SENDS_MAIL, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        if not settings.SENDS_MAIL:
+            return self.form_invalid(form)
+        self.extra_email_context = {"site": public_url(self.request, "/").removesuffix("/")}
+        messages.info(self.request, "If an account has that address, a link is on its way to it.")
+        return super().form_valid(form)
+
+
+class ConfirmReset(auth_views.PasswordResetConfirmView):
+    template_name = "accounts/reset_confirm.html"
+    form_class = NewPasswordForm
+    post_reset_login = True
+    post_reset_login_backend = PASSWORD_BACKEND
+    success_url = reverse_lazy(settings.LOGIN_REDIRECT_URL)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        axes.utils.reset(username=form.user.username)
+        messages.success(self.request, "Your password is changed.")
+        return super().form_valid(form)

@@ -1,0 +1,69 @@
+import re
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+
+from cbirsite.cli import main
+from tests.support.site import PASSWORD
+
+NEW = {"new_password1": "staple in the stable", "new_password2": "staple in the stable"}
+
+
+def assert_resets_once(text, user):
+    path = re.search(r"/accounts/reset/\S+/", text).group()
+    visitor = Client()
+    visitor.post(visitor.get(path).url, NEW)
+    user.refresh_from_db()
+    assert user.check_password(NEW["new_password1"])
+    assert "no longer works" in Client().get(path).text
+
+
+def test_a_change_needs_the_old_password_and_signs_other_browsers_out(client, owner):
+    other_browser, page = Client(), reverse("accounts:password")
+    other_browser.force_login(owner)
+    client.force_login(owner)
+    assert "old_password" in client.post(page, NEW | {"old_password": "x"}).context["form"].errors
+    assert client.post(page, NEW | {"old_password": PASSWORD}).status_code == 302
+    assert client.get(page).status_code == 200
+    assert other_browser.get(page).status_code == 302
+
+
+def test_the_administrator_hands_over_a_reset_link(client, administrator, owner):
+    client.force_login(administrator)
+    page = client.post(reverse("accounts:reset_link", args=[owner.pk]))
+    assert_resets_once(page.context["url"], owner)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_command_rescues_a_locked_out_administrator(administrator, capsys):
+    assert main(["reset-password", "nobody"]) == 2
+    assert administrator.username in capsys.readouterr().err
+    assert main(["reset-password", administrator.username]) == 0
+    assert_resets_once(capsys.readouterr().out, administrator)
+
+
+@pytest.fixture
+def address(client, owner):
+    client.force_login(owner)
+    client.post(reverse("accounts:settings"), {"email": "owner@lab.example"})
+    client.logout()
+    return {"email": "owner@lab.example"}
+
+
+def test_a_mail_server_sends_the_link_with_the_public_address(
+    client, owner, address, settings, mailoutbox
+):
+    settings.SENDS_MAIL, settings.PUBLIC_URL = True, "https://cbir.lab.example"
+    known = client.post(reverse("accounts:reset"), address, follow=True)
+    unknown = client.post(reverse("accounts:reset"), {"email": "eve@lab.example"}, follow=True)
+    assert "on its way" in known.text
+    assert "on its way" in unknown.text
+    [mail] = mailoutbox
+    assert "https://cbir.lab.example/accounts/reset/" in mail.body
+    assert_resets_once(mail.body, owner)
+
+
+def test_without_a_mail_server_the_page_says_whom_to_ask(client, address, mailoutbox):
+    assert "cbir reset-password" in client.post(reverse("accounts:reset"), address).text
+    assert not mailoutbox

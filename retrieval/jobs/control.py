@@ -1,0 +1,57 @@
+"""Starting, cancelling and retrying jobs."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from retrieval.jobs.kinds import JobKind
+from retrieval.jobs.messages import wake_workers
+from retrieval.jobs.models import Chunk, Job
+
+
+@transaction.atomic
+def start(
+    kind: type[JobKind],
+    *,
+    title: str,
+    owner_id: int,
+    started_by: Any = None,
+    arguments: dict[str, Any] | None = None,
+    url: str = "",
+    housekeeping: bool = False,
+) -> Job:
+    """Queue a job. Call this in the transaction that saves the rows which the job will read."""
+    job = Job.objects.create(
+        kind=kind.name,
+        title=title,
+        owner_id=owner_id,
+        started_by=started_by,
+        arguments=arguments or {},
+        url=url,
+        housekeeping=housekeeping,
+    )
+    job.chunks.create(is_planning=True)
+    wake_workers(job.pk)
+    return job
+
+
+def cancel(job: Job) -> None:
+    """Stop a job, keeping the chunks that are done. A job that has ended is left as it is."""
+    Job.objects.active().filter(pk=job.pk).update(
+        state=Job.State.CANCELLED, finished_at=timezone.now()
+    )
+    job.refresh_from_db()
+
+
+@transaction.atomic
+def retry(job: Job) -> None:
+    """Go on with a failed or cancelled job from where it stopped."""
+    stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
+    # The pace is measured afresh, since the pause says nothing about it.
+    if stopped.update(
+        state=Job.State.QUEUED, error="", work_done=0, started_at=None, finished_at=None
+    ):
+        unfinished = job.chunks.exclude(state=Chunk.State.DONE).update(failures=0)
+        wake_workers(job.pk, unfinished)
+    job.refresh_from_db()

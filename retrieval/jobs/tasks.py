@@ -1,0 +1,3 @@
+from retrieval.jobs.cleanup import CleanUp
+
+__all__ = ["CleanUp"]

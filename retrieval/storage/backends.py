@@ -1,0 +1,83 @@
+"""Django storages that also write atomically, list quickly and give paths that can be mapped."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Protocol, cast
+
+from django.core.files.storage import FileSystemStorage, default_storage
+
+PARTIAL = ".partial"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    name: str
+    size: int
+    modified: float  # seconds since the epoch
+
+
+class Backend(Protocol):
+    """What we ask of a storage. Reading a missing file raises `FileNotFoundError`."""
+
+    def open(self, name: str) -> IO[bytes]: ...
+
+    def exists(self, name: str) -> bool: ...
+
+    def delete(self, name: str) -> None: ...
+
+    def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        """A file to fill. Readers see all of it once the block ends, or none if it fails."""
+
+    def local_path(self, name: str) -> Path:
+        """The file on this machine's disk, for reading."""
+
+    def walk(self, folder: str) -> Iterator[StoredFile]:
+        """Every file at any depth below a folder, in no particular order."""
+
+    def tidy(self, folder: str) -> None:
+        """Give back the space that deletions below a folder have left unused."""
+
+
+def backend() -> Backend:
+    return cast(Backend, default_storage)
+
+
+@contextmanager
+def writing_atomically(path: Path) -> Iterator[IO[bytes]]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(uuid.uuid4().hex + PARTIAL)
+    try:
+        with partial.open("w+b") as file:
+            yield file
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+class FolderBackend(FileSystemStorage):
+    def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        return writing_atomically(Path(self.path(name)))
+
+    def local_path(self, name: str) -> Path:
+        return Path(self.path(name)).resolve(strict=True)
+
+    def walk(self, folder: str) -> Iterator[StoredFile]:
+        with suppress(FileNotFoundError), os.scandir(self.path(folder)) as entries:
+            for entry in entries:
+                name = f"{folder}/{entry.name}"
+                if entry.is_dir():
+                    yield from self.walk(name)
+                    continue
+                with suppress(FileNotFoundError):  # renamed or deleted since it was listed
+                    status = entry.stat()
+                    yield StoredFile(name, status.st_size, status.st_mtime)
+
+    def tidy(self, folder: str) -> None:
+        for path, _, _ in os.walk(self.path(folder), topdown=False):
+            with suppress(OSError):  # not empty
+                Path(path).rmdir()

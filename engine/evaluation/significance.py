@@ -134,7 +134,7 @@ TESTS: dict[TestName, SignificanceTest] = {
             "wilcoxon",
             "Wilcoxon signed-rank test",
             "Ranks the per-query differences by size, and asks whether one run wins the larger "
-            "share of the ranks. It speaks of the typical query, not of the mean. Ties are dropped.",
+            "share of the ranks. It drops ties, and speaks of typical queries, not of means.",
             wilcoxon,
         ),
         SignificanceTest(

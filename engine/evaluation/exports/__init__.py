@@ -1,0 +1,1 @@
+"""Files that take a report into a spreadsheet, a manuscript or another evaluator."""

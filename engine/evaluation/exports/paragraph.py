@@ -1,0 +1,62 @@
+"""The paragraph of a manuscript that states the data, the protocol and the parameters."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from engine.evaluation.bootstrap import RESAMPLES
+from engine.evaluation.report import Report, RunResult
+from engine.evaluation.wording import INTERVAL, caveats, name_the_test
+from engine.text import counted, one_line
+
+
+def paragraph(report: Report, source: str, software: str) -> str:
+    trial = report.trial
+    classes = counted(sum(map(bool, trial.classes.keys)), "class", "classes")
+    relevance = (
+        "Only the query itself and its pixel-identical copies count as relevant."
+        if trial.known_item
+        else "An image is relevant if it has the query’s class; "
+        "the query and its pixel-identical copies are never retrieved."
+    )
+    sentences = [
+        f"We evaluated {counted(len(report.runs), 'run')} with {software} on "
+        f"{counted(len(trial.dataset), 'image')} in {classes} from {source}.",
+        f"The protocol was {trial.description}: {counted(len(trial.queries), 'query', 'queries')} "
+        f"against a gallery of {counted(len(trial.gallery), 'image')}.",
+        relevance,
+        "Ties in distance were broken by content hash.",
+        *caveats(report),
+        f"We report {report.metric_label} ({report.metric.title.lower()}) as the mean over "
+        f"queries, with a percentile bootstrap {INTERVAL} from {RESAMPLES:,} resamples.",
+    ]
+    if report.comparisons:
+        sentences.append(
+            f"Differences were tested at the {report.options.alpha:g} level by a two-sided "
+            f"{name_the_test(report, len(report.comparisons))}."
+        )
+    methods = defaultdict(list)
+    for run in report.runs:
+        methods[run.method or run.name].append(run)
+    sentences += [_parameters(method, runs) for method, runs in methods.items()]
+    return one_line(" ".join(filter(None, sentences)))
+
+
+def _parameters(method: str, runs: list[RunResult]) -> str:
+    """What a method's runs have in common, then what sets each apart."""
+    common = {
+        name: value
+        for name, value in runs[0].parameters.items()
+        if all(run.parameters.get(name) == value for run in runs)
+    }
+    variants = [
+        _settings(own)
+        for run in runs
+        if (own := {name: value for name, value in run.parameters.items() if name not in common})
+    ]
+    clauses = [_settings(common), "in turn " + "; ".join(variants) if variants else ""]
+    return f"{method} used {', and '.join(filter(None, clauses))}." if any(clauses) else ""
+
+
+def _settings(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in parameters.items())

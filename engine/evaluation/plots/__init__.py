@@ -1,0 +1,1 @@
+"""The figures of a report. Each serves the page as SVG and the paper as PDF."""

@@ -1,0 +1,54 @@
+"""Tables as they are read, whether on a page, in a terminal or in a manuscript."""
+
+from dataclasses import dataclass, field, replace
+
+from engine.evaluation.metrics import MetricName
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The queries behind a figure."""
+
+    run: int | None = None
+    label: str | None = None  # a class, or None for all queries
+    metric: MetricName | None = None  # if not the report's own
+    against: int | None = None  # the other run, for a difference
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    interval: str = ""
+    figure: bool = False  # set to the right
+    best: bool = False
+    mark: str = ""  # ▲ or ▼
+    heat: float | None = None  # from 0 to 1
+    evidence: Evidence | None = None
+    term: str = ""  # what to look up among the definitions
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Each row starts with its heading."""
+
+    name: str
+    title: str
+    header: list[Cell]
+    rows: list[list[Cell]]
+    footer: list[list[Cell]] = field(default_factory=list)
+    note: str = ""
+
+    def transposed(self) -> "Sheet":
+        lines = [self.header, *self.rows, *self.footer]
+        header, *rows = map(list, zip(*lines, strict=True))
+        return replace(
+            self,
+            header=[Cell(), *(replace(cell, figure=True) for cell in header[1:])],
+            rows=[[replace(row[0], figure=False), *row[1:]] for row in rows],
+            footer=[],
+        )
+
+
+def heading(text: str, term: str = "") -> Cell:
+    """The head of a column of figures."""
+    return Cell(text, figure=True, term=term)

@@ -1,0 +1,198 @@
+"""A report's findings in plain words, which claim no more than its tests do."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.evaluation.bootstrap import CONFIDENCE
+from engine.evaluation.comparisons import Comparison
+from engine.evaluation.report import Report
+from engine.text import counted
+
+INTERVAL = f"{CONFIDENCE:.0%} interval"
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    headline: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
+
+
+def conclude(report: Report) -> Conclusion:
+    if len(report.runs) == 1:
+        return _of_one_run(report)
+    if len(report.runs) == 2:
+        return _of_two_runs(report)
+    return _against_baseline(report) if report.options.baseline else _of_the_best(report)
+
+
+def caveats(report: Report) -> list[str]:
+    """What a reader must know to weigh the figures."""
+    trial, notes = report.trial, []
+    if learned := [run.name for run in report.runs if run.learned]:
+        seen = (
+            "once on the whole gallery, queries included"
+            if trial.queries_in_gallery
+            else "on the gallery alone"
+        )
+        notes.append(f"Trained {seen}, without labels: {listed(learned)}.")
+    if reranked := [run.name for run in report.runs if run.reranked]:
+        notes.append(
+            f"Re-ranked (†) with the rest of the collection, without labels: {listed(reranked)}."
+        )
+    if count := trial.unanswerable:
+        notes.append(f"Left out for having nothing relevant to find: {_queries(count)}.")
+    if count := sum(len(trial.left_out(query)) > 1 for query in trial.queries):
+        notes.append(f"Pixel-identical copies are left out of the rankings of {_queries(count)}.")
+    if count := trial.withheld_copies:
+        copies = counted(count, "pixel-identical copy", "pixel-identical copies")
+        notes.append(f"Kept out of the gallery: {copies} of queries.")
+    if not trial.known_item and (count := sum(not item.label for item in trial.dataset)):
+        notes.append(f"In the gallery as distractors: {counted(count, 'unlabelled image')}.")
+    return notes
+
+
+def name_the_test(report: Report, family: int) -> str:
+    """The test, and how it is corrected in a family of this many comparisons."""
+    if family <= 1:
+        return report.test.title
+    if report.options.correction == "none":
+        return f"{report.test.title}, not corrected for {family:,} comparisons"
+    return f"{report.test.title} with Holm’s correction over {family:,} comparisons"
+
+
+def p_value(p: float, alpha: float = 0.05) -> str:
+    """Three decimals, or more where three would put it on the wrong side of the level."""
+    if p < 0.001 <= alpha:
+        return "< 0.001"
+    return f"{p:.3f}" if abs(p - alpha) > 0.0005 and p >= 0.001 else f"{p:.4g}"
+
+
+def signed(value: float, digits: int = 3) -> str:
+    return f"{value:+.{digits}f}".replace("-", "−") if value else "0"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} others"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _of_one_run(report: Report) -> Conclusion:
+    low, high = report.chosen(report.all_intervals)[0]
+    headline = (
+        f"{report.names[0]} scores {report.metric_label} {report.means[0]:.3f} over "
+        f"{_queries(len(report.trial.queries))} ({INTERVAL} {low:.3f} to {high:.3f})."
+    )
+    labels, means = list(report.trial.class_rows), report.class_means[0]
+    best, worst = report.merit(means).argmax(), report.merit(means).argmin()
+    if best == worst:
+        return Conclusion(headline, "")
+    return Conclusion(
+        headline,
+        f"It does best on {labels[best]} ({means[best]:.3f}) "
+        f"and worst on {labels[worst]} ({means[worst]:.3f}).",
+    )
+
+
+def _of_two_runs(report: Report) -> Conclusion:
+    [found] = report.comparisons
+    found = found if found.leads else found.reversed()
+    first, second = report.names[found.first], report.names[found.second]
+    figures = (
+        f"{report.metric_label} {report.means[found.first]:.3f} "
+        f"against {report.means[found.second]:.3f}"
+    )
+    if found.verdict == "no difference":
+        return Conclusion(
+            f"There is no difference between {first} and {second}: "
+            f"their {report.metric_label} is the same on every query.",
+            f"Both score {report.means[0]:.3f}.",
+        )
+    if found.significant:
+        headline = f"{first} {_beats(report)} {second} on these images: {figures}."
+    else:
+        headline = f"There is no significant difference between {first} and {second}: {figures}."
+    doubt = "" if found.significant else "That does not show that they are equal."
+    sentences = [_evidence(report, found), doubt, _class_tally(report, found.first)]
+    return Conclusion(headline, " ".join(filter(None, sentences)))
+
+
+def _of_the_best(report: Report) -> Conclusion:
+    best, others = report.reference, report.reference_comparisons
+    score = f"{report.metric_label} {report.means[best]:.3f}"
+    if all(other.verdict == "no difference" for other in others):
+        return Conclusion(
+            f"There is no difference between the {len(report.runs)} runs: "
+            f"their {report.metric_label} is the same on every query.",
+            f"All score {report.means[best]:.3f}.",
+        )
+    rivals = [report.names[other.first] for other in others if other.verdict != "worse"]
+    method = name_the_test(report, len(report.comparisons))
+    if not rivals:
+        runner_up = others[0].reversed()
+        return Conclusion(
+            f"{report.names[best]} {_beats(report)} each of the other {len(others)} runs on "
+            f"these images, with {score}.",
+            f"Next comes {report.names[runner_up.second]}, at "
+            f"{report.means[runner_up.second]:.3f}. {_evidence(report, runner_up)}",
+        )
+    beaten = len(others) - len(rivals)
+    return Conclusion(
+        f"No one run is shown to be best. {report.names[best]} leads with {score}, but is not "
+        f"significantly ahead of {listed(rivals)}.",
+        f"It {_beats(report)} {beaten or 'none'} of the other {len(others)} runs ({method}).",
+    )
+
+
+def _against_baseline(report: Report) -> Conclusion:
+    family, baseline = report.comparisons, report.reference
+    better = [report.names[c.first] for c in family if c.verdict == "better"]
+    worse = sum(c.verdict == "worse" for c in family)
+    target = f"{report.names[baseline]} ({report.metric_label} {report.means[baseline]:.3f})"
+    if better:
+        verb = "is" if len(better) == 1 else "are"
+        headline = f"{listed(better)} {verb} significantly better than the baseline, {target}."
+    else:
+        headline = f"No run is significantly better than the baseline, {target}."
+    return Conclusion(
+        headline,
+        f"Of the {len(family)} others, {len(better)} did significantly better, {worse} did worse, "
+        f"and {len(family) - len(better) - worse} cannot be told from it "
+        f"({name_the_test(report, len(family))}).",
+    )
+
+
+def _beats(report: Report) -> str:
+    # The signed-rank test weighs queries by rank, so it says nothing about the means.
+    ranks_only = report.test.name == "wilcoxon"
+    return "significantly tends to beat" if ranks_only else "is significantly better than"
+
+
+def _evidence(report: Report, found: Comparison) -> str:
+    p = p_value(found.adjusted_p, found.alpha)
+    return (
+        f"The difference is {signed(found.difference)} ({INTERVAL} {signed(found.low)} to "
+        f"{signed(found.high)}; p {p if p.startswith('<') else f'= {p}'}, "
+        f"{name_the_test(report, len(report.comparisons))})."
+    )
+
+
+def _class_tally(report: Report, run: int) -> str:
+    family = report.class_comparisons
+    if len(family) < 2:
+        return ""
+    verdicts = Counter((c if c.first == run else c.reversed()).verdict for c in family)
+    if not verdicts["better"] and not verdicts["worse"]:
+        return f"None of the {len(family):,} classes shows a significant difference."
+    return (
+        f"{report.names[run]} is significantly better in {verdicts['better'] or 'none'} of the "
+        f"{len(family):,} classes, and worse in {verdicts['worse'] or 'none'}."
+    )
+
+
+def _queries(count: int) -> str:
+    return counted(count, "query", "queries")

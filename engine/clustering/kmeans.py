@@ -1,5 +1,7 @@
 """Seeded k-means whose result does not depend on the number of threads."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numba import njit
 
@@ -25,6 +27,14 @@ def kmeans(points: Floats, count: int, seed: int, iterations: int = 20) -> Float
             break
         centres = moved
     return centres
+
+
+def sample_rows(images: Iterable[Floats], image_count: int, size: int, seed: int) -> Floats:
+    """About `size` rows to train on, equally many from each image, in random order."""
+    random = np.random.default_rng(seed)
+    quota = -(-size // image_count)
+    sample = [rows[random.permutation(len(rows))[:quota]] for rows in images]
+    return random.permutation(np.concatenate(sample))
 
 
 def nearest_centres(points: Floats, centres: Floats) -> Integers:

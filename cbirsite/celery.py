@@ -5,8 +5,18 @@ from django.conf import settings
 
 app = Celery("cbir", fixups=[])
 app.conf.update(
-    broker_url=settings.BROKER_URL or f"sqla+sqlite:///{settings.DATA_DIR / 'broker.sqlite3'}",
+    # Acknowledged early, with no results and no remote control: the job rows do all of that.
     task_ignore_result=True,
+    worker_enable_remote_control=False,
     worker_prefetch_multiplier=1,
+    task_default_queue="cbir",
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
 )
+if settings.BROKER_URL:
+    app.conf.broker_url = settings.BROKER_URL
+    # A request that starts a job must not wait for a broker that is down.
+    app.conf.broker_transport_options = {"max_retries": 0, "socket_connect_timeout": 2}
+else:
+    app.conf.broker_transport = "cbirsite.sqlite_broker:Transport"
 app.set_default()  # the current app is per thread, and requests are served by many

@@ -1,23 +1,60 @@
 """What a command does before it touches the site's data."""
 
 import secrets
+import tempfile
 
 import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
 
 from cbirsite.environment import data_folder, secret_file
+from engine.errors import InputError
 
 
 def make_data_folder() -> None:
-    data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    (data_folder() / "scratch").mkdir(exist_ok=True)
-    if not secret_file().exists():
-        secret_file().touch(mode=0o600)
-        secret_file().write_text(secrets.token_urlsafe(48))
+    try:
+        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        (data_folder() / "scratch").mkdir(exist_ok=True)
+        if not secret_file().exists():
+            secret_file().touch(mode=0o600)
+            secret_file().write_text(secrets.token_urlsafe(48))
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the data folder {data_folder()}: {error.strerror}. "
+            "Set CBIR_DATA_DIR to a folder of your own."
+        ) from error
 
 
-def open_site() -> None:
-    """Set Django up on data of this release's format. Import models only after calling this."""
+def set_django_up() -> None:
+    """Models can be imported only after this."""
     make_data_folder()
-    django.setup()
-    call_command("migrate", verbosity=0)
+    try:
+        django.setup()
+        connection.ensure_connection()
+    except (ImproperlyConfigured, ValueError) as error:
+        raise InputError(f"A CBIR_… setting is wrong or missing: {error}") from error
+    except OperationalError as error:
+        raise InputError(f"Cannot open the database. Check CBIR_DATABASE_URL. {error}") from error
+    tempfile.tempdir = str(settings.SCRATCH_DIR)
+
+
+def open_site(*, upgrade: bool = True) -> None:
+    """Set Django up on the site's data. With `upgrade`, create it or bring it up to date."""
+    set_django_up()
+    from retrieval.storage import formats
+
+    formats.refuse_newer_site()
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if not upgrade:
+            raise InputError(
+                "There is no site of this release here. Check CBIR_DATA_DIR and "
+                "CBIR_DATABASE_URL, and start `cbir serve` first."
+            )
+        call_command("migrate", verbosity=0, skip_checks=True)
+    if upgrade:
+        formats.pair_if_new()
+    formats.check_pairing()

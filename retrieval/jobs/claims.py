@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
 from retrieval.jobs.models import Chunk, Job
@@ -18,9 +18,9 @@ class ClaimLost(Exception):
     """The chunk was deleted, or given to another worker while this one seemed dead."""
 
 
-def claim_next(worker: str, only: Job | None = None) -> Chunk | None:
+def claim_next(worker: str) -> Chunk | None:
     for job in _jobs_by_turn():
-        if only in (None, job) and (chunk := _claim_from(job, worker)):
+        if chunk := _claim_from(job, worker):
             return chunk
     return None
 
@@ -35,7 +35,7 @@ def holding(chunk: Chunk) -> Iterator[Job]:
     """A transaction in which the claim is sure, and no other chunk of the job can end."""
     with transaction.atomic():
         job = Job.objects.select_for_update().filter(pk=chunk.job_id).first()
-        if job is None or not held(chunk).update(heartbeat=timezone.now()):
+        if job is None or not held(chunk).update(heartbeat=Now()):
             raise ClaimLost
         yield job
 
@@ -81,9 +81,7 @@ def _claim_from(job: Job, worker: str) -> Chunk | None:
         return None
     waiting = job.chunks.filter(state=WAITING)
     while chunk := waiting.order_by("pk").first():
-        if not waiting.filter(pk=chunk.pk).update(
-            state=RUNNING, worker=worker, heartbeat=timezone.now()
-        ):
+        if not waiting.filter(pk=chunk.pk).update(state=RUNNING, worker=worker, heartbeat=Now()):
             continue  # another worker was quicker
         chunk.state, chunk.worker = RUNNING, worker
         # Asked again with the claim in place: a job that starts from now on will see it and wait.

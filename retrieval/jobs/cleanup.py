@@ -7,7 +7,7 @@ from django.db import transaction
 from retrieval.jobs.control import start
 from retrieval.jobs.kinds import JobKind, Work
 from retrieval.jobs.models import Chunk, Job
-from retrieval.storage.references import remove_unreferenced
+from retrieval.storage.references import drop_abandoned, remove_unreferenced
 
 
 class CleanUp(JobKind):
@@ -17,6 +17,7 @@ class CleanUp(JobKind):
         return [] if job.chunk_results() else [Work("Removing unused files", {})]
 
     def perform(self, job: Job, chunk: Chunk) -> bool:
+        drop_abandoned(job.owner_id)
         _forget_progress(job.owner_id)
         remove_unreferenced(job.owner_id)
         return True

@@ -57,8 +57,8 @@ class JobKind(ABC):
     def give_up(self, job: Job, chunk: Chunk) -> Any:
         """Stand in for `perform` on a chunk that keeps killing its worker and cannot be split."""
         raise InputError(
-            f"“{chunk.title}” stopped its worker {chunk.failures} times, most likely for lack of "
-            "memory. Retry with fewer workers, or with lighter settings."
+            f"“{chunk.title or job.title}” stopped its worker {chunk.failures} times, most likely "
+            "for lack of memory or time. Retry with fewer workers, or with lighter settings."
         )
 
     def can_view(self, job: Job, user: Any) -> bool:

@@ -5,11 +5,12 @@ queued → running → done
                  → cancelled → queued (retry)
 """
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Now
 from django.db.models.signals import post_delete
 from django.utils import timezone
 
@@ -149,9 +150,12 @@ class Worker(models.Model):
         return self.name
 
 
-def silence_cutoff() -> datetime:
-    """Whatever was last heard from before this moment is presumed dead."""
-    return timezone.now() - timedelta(seconds=settings.SILENCE_SECONDS)
+def silence_cutoff() -> models.Expression:
+    """Whatever was last heard from before this moment is presumed dead.
+
+    Heartbeats go by the database's clock, since the machines' own may differ.
+    """
+    return Now() - timedelta(seconds=settings.SILENCE_SECONDS)
 
 
 def worker_is_running() -> bool:

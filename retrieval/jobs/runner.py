@@ -2,7 +2,6 @@
 
 import errno
 import time
-import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from engine.errors import InputError
-from retrieval.jobs.claims import ClaimLost, claim_next, held, holding, release
+from retrieval.jobs.claims import ClaimLost, held, holding, release
 from retrieval.jobs.cleanup import clean_up_soon
 from retrieval.jobs.kinds import JobKind, Work, kind_of
 from retrieval.jobs.messages import wake_workers
@@ -31,16 +30,13 @@ def run_chunk(chunk: Chunk) -> None:
             if not _record_failure(chunk, error):
                 raise
     except ClaimLost:
-        # If the job was deleted, this chunk may have written files after the clean-up.
-        if not Job.objects.filter(pk=chunk.job_id).exists():
-            clean_up_soon(chunk.job.owner_id)
+        clean_up_after_lost(chunk)
 
 
-def run_here(only: Job | None = None) -> None:
-    """Do waiting chunks in this thread, with no heartbeat, until none is left."""
-    name = uuid.uuid4().hex
-    while chunk := claim_next(name, only):
-        run_chunk(chunk)
+def clean_up_after_lost(chunk: Chunk) -> None:
+    """A chunk of a deleted job may have written files after the deletion's own clean-up."""
+    if not Job.objects.filter(pk=chunk.job_id).exists():
+        clean_up_soon(chunk.job.owner_id)
 
 
 def _advance(kind: JobKind, chunk: Chunk) -> None:

@@ -3,12 +3,15 @@
 An app that stores files has a `references.py` with `referenced_files(owner_id)`, which yields
 their names. A name that ends in a slash stands for a whole folder. A job may write files first
 and record them later. A request must write the row first, or use `files.temporary`.
+
+The module may also have `drop_abandoned(owner_id)`, to delete rows that have gone unused for long.
 """
 
 import time
 from collections.abc import Iterable
 from importlib import import_module
 from pathlib import PurePosixPath
+from types import ModuleType
 
 from django.apps import apps
 from django.utils.module_loading import module_has_submodule
@@ -23,12 +26,22 @@ GRACE = {
 }
 
 
+def _app_modules() -> list[ModuleType]:
+    return [
+        import_module(f"{app.name}.references")
+        for app in apps.get_app_configs()
+        if app.label != "storage" and module_has_submodule(app.module, "references")
+    ]
+
+
 def all_referenced(owner_id: int) -> set[str]:
-    names: set[str] = set()
-    for app in apps.get_app_configs():
-        if app.label != "storage" and module_has_submodule(app.module, "references"):
-            names.update(import_module(f"{app.name}.references").referenced_files(owner_id))
-    return names
+    return {name for module in _app_modules() for name in module.referenced_files(owner_id)}
+
+
+def drop_abandoned(owner_id: int) -> None:
+    for module in _app_modules():
+        if hasattr(module, "drop_abandoned"):
+            module.drop_abandoned(owner_id)
 
 
 def remove_unreferenced(owner_id: int) -> None:

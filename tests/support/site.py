@@ -3,7 +3,8 @@
 import pytest
 from django.contrib.auth.models import User
 
-from retrieval.jobs.runner import run_here
+from retrieval.jobs.claims import claim_next
+from retrieval.jobs.runner import run_chunk
 
 PASSWORD = "correct horse battery"
 
@@ -31,4 +32,9 @@ def outsider(db):
 @pytest.fixture
 def run_jobs(db):
     """Call it to do every queued job, clean-ups included. Unexpected errors are raised."""
-    return run_here
+
+    def run():
+        while chunk := claim_next("test"):
+            run_chunk(chunk)
+
+    return run

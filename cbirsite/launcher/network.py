@@ -1,0 +1,42 @@
+"""The socket that the site listens on, and the addresses at which people reach it."""
+
+import errno
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
+
+from engine.errors import InputError
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise InputError(
+                f"Port {port} is taken, perhaps by another `cbir serve`. Stop that program, or "
+                "choose another port with --port or CBIR_PORT."
+            ) from error
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}") from error
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def url_of(listener: socket.socket, host: str) -> str:
+    address, port = listener.getsockname()[:2]
+    if ip_address(address).is_unspecified:
+        host = own_names()[0]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def own_names() -> list[str]:
+    """What other machines may call this one: its network addresses, then its names."""
+    name = socket.gethostname().lower()
+    addresses: list[str] = []
+    with suppress(OSError):  # the name does not resolve
+        addresses = socket.gethostbyname_ex(name)[2]
+    reachable = [address for address in addresses if not ip_address(address).is_loopback]
+    return [*reachable, name, f"{name}.local"]

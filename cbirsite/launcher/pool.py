@@ -1,0 +1,100 @@
+"""Keeps a number of worker processes alive, and sweeps for lost work."""
+
+import logging
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable
+from typing import NoReturn, Self
+
+from django.conf import settings
+from joblib import cpu_count
+
+from cbirsite.celery import app
+from retrieval.jobs.control import cancel
+from retrieval.jobs.models import Job, worker_is_running
+from retrieval.jobs.sweep import sweep
+from retrieval.jobs.worker import retire, surviving_outage
+from retrieval.storage.machine import clear_local_files
+
+LOOK_SECONDS = 0.1
+CLEAR_SECONDS = 600
+RESTART_SECONDS = 2  # so that a worker that cannot start does not flood the log
+
+logger = logging.getLogger(__name__)
+
+
+class WorkerPool:
+    """Use it in a `with` block. Leaving the block stops the workers and hands back their chunks."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self.next_time: dict[Callable[[], None], float] = {}
+
+    def __enter__(self) -> Self:
+        if not settings.BROKER_URL:
+            # First connections would race to create the broker's tables.
+            with app.connection_for_write() as broker:
+                app.amqp.queues[app.conf.task_default_queue](broker).declare()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes.values():
+            process.kill()  # chunks are safe to stop at any point
+        for process in self.processes.values():
+            process.communicate()
+        with surviving_outage():
+            for name in self.processes:
+                retire(name, failed=False)
+
+    def run(self) -> NoReturn:
+        while True:
+            self.tend()
+
+    def tend(self) -> None:
+        """Do what is due, then wait a moment."""
+        self._bury_dead()
+        if len(self.processes) < self.size:
+            self._every(RESTART_SECONDS, self._start_missing)
+        with surviving_outage():
+            self._every(settings.HEARTBEAT_SECONDS, sweep)
+        self._every(CLEAR_SECONDS, clear_local_files)
+        time.sleep(LOOK_SECONDS)
+
+    def _every(self, seconds: float, action: Callable[[], None]) -> None:
+        if time.monotonic() >= self.next_time.get(action, 0):
+            self.next_time[action] = time.monotonic() + seconds
+            action()
+
+    def _bury_dead(self) -> None:
+        for name, process in list(self.processes.items()):
+            if process.poll() is None:
+                continue
+            self.processes.pop(name).communicate()
+            if process.returncode:
+                logger.warning("A worker died (%d). Starting another.", process.returncode)
+            with surviving_outage():
+                retire(name, failed=process.returncode != 0)
+
+    def _start_missing(self) -> None:
+        while len(self.processes) < self.size:
+            name = uuid.uuid4().hex
+            # -P, so that no file in the current folder is taken for a module.
+            command = [sys.executable, "-P", "-m", "cbirsite.launcher.worker_process", name]
+            self.processes[name] = subprocess.Popen(command, stdin=subprocess.PIPE)
+
+
+def run_job(job: Job, on_progress: Callable[[Job], None]) -> None:
+    """See a job to its end from a command, with workers of its own if the site has none."""
+    try:
+        with WorkerPool(0) as pool:
+            while job.is_active:
+                if not worker_is_running():
+                    pool.size = cpu_count()
+                pool.tend()
+                job.refresh_from_db()
+                on_progress(job)
+    finally:
+        cancel(job)  # when interrupted

@@ -76,7 +76,7 @@ def precision_recall(hits: Hits) -> Floats:
     curves = np.empty((len(hits.counts), len(RECALL_LEVELS)))
     for curve, precisions in zip(curves, np.split(hits.precisions(), hits.starts[1:]), strict=True):
         best_from_here = np.maximum.accumulate(precisions[::-1])[::-1]
-        hits_needed = np.ceil(RECALL_LEVELS * len(precisions) - 1e-9).astype(int)
+        hits_needed = (RECALL_LEVELS * len(precisions) + 0.9).astype(int)  # its way to round up
         curve[:] = best_from_here[np.maximum(hits_needed, 1) - 1]
     return curves
 

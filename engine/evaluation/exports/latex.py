@@ -34,7 +34,7 @@ _PREAMBLE = r"""\documentclass{article}
 \ifPDFTeX\usepackage[T1]{fontenc}\fi
 """
 
-_OTHER_SCRIPTS = r"""% Some names go beyond ASCII. LuaLaTeX and XeLaTeX take their letters from the system's fonts.
+_OTHER_SCRIPTS = r"""% LuaLaTeX and XeLaTeX take letters beyond ASCII from the system's fonts.
 % pdfLaTeX prints the code point of a letter that it lacks.
 \ifPDFTeX
   \def\letter#1#2{\ifcsname u8:\detokenize{#1}\endcsname\else

@@ -14,6 +14,7 @@ from django.db.models.functions import Now
 
 from retrieval.jobs.claims import claim_next, held, release
 from retrieval.jobs.models import Chunk, Job, Worker
+from retrieval.jobs.pipeline import forget_ended_plans
 from retrieval.jobs.runner import clean_up_after_lost, run_chunk
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class ThisWorker:
             with surviving_outage():
                 while chunk := claim_next(self.name):
                     self._run(chunk)
+                forget_ended_plans()
                 return
             time.sleep(settings.HEARTBEAT_SECONDS)
             with surviving_outage():

@@ -34,7 +34,7 @@ def refuse_newer_site() -> None:
 def pair_if_new() -> None:
     """Tie a new database to an empty place for files."""
     if not Installation.objects.exists() and not any(backend().walk(OWNERS)):
-        write_marker(Installation.objects.create(pk=1))
+        _write_marker(Installation.objects.create(pk=1))
 
 
 def check_pairing() -> None:
@@ -48,7 +48,7 @@ def check_pairing() -> None:
         )
 
 
-def write_marker(installation: Installation) -> None:
+def _write_marker(installation: Installation) -> None:
     with backend().writing(MARKER) as file:
         file.write(json.dumps({"format": FORMAT, "installation": str(installation.key)}).encode())
 

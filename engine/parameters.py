@@ -8,6 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from pydantic.fields import FieldInfo
 
+from engine.arrays import Arrays
+
 
 class Stage(IntEnum):
     """The first step that a parameter affects. Work from before that step is shared.
@@ -43,3 +45,12 @@ def stage_of(field: FieldInfo) -> Stage:
 def digest(*values: Any) -> str:
     """A cache key for JSON values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def digest_of_arrays(arrays: Arrays) -> str:
+    return digest(
+        {
+            name: [array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).hexdigest()]
+            for name, array in arrays.items()
+        }
+    )

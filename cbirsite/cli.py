@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from engine.errors import InputError
+from engine.text import one_line
 
 # Name: (module in cbirsite.commands, summary)
 COMMANDS = {
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = build_parser(chosen=arguments[0] if arguments else "").parse_args(arguments)
         return options.run(options) or 0
     except InputError as error:
-        print(f"cbir: {printable(str(error))}", file=sys.stderr)
+        print("cbir:", "\n".join(map(one_line, str(error).split("\n"))), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
@@ -56,8 +57,3 @@ def use_one_blas_thread() -> None:
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a file's name cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

@@ -46,7 +46,10 @@ def open_site(*, upgrade: bool = True) -> None:
     set_django_up()
     from retrieval.storage import formats
 
-    formats.refuse_newer_site()
+    try:
+        formats.refuse_newer_site()
+    except OSError as error:
+        raise InputError(f"Cannot read the site's files. {error}") from error
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         if not upgrade:

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
-from cbirsite.cli import printable
 from cbirsite.startup import open_site
+from engine.text import counted, one_line
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,8 +23,8 @@ def run(options: Namespace) -> int:
             if fault:
                 faults += 1
                 uses = entries.filter(sha256=name.rpartition("/")[2]).order_by("pk")
-                places = dict.fromkeys(uses.values_list("path", "collection__name"))
-                where = "".join(f"\n  {path} in “{collection}”" for path, collection in places)
-                print(printable(f"{fault}: {name}{where}"))
-    print(f"Checked {checked:,} files. Faults: {faults:,}.")
+                print(f"{fault}: {name}")
+                for path, place in dict.fromkeys(uses.values_list("path", "collection__name")):
+                    print(one_line(f"  {path} in “{place}”"))
+    print(f"Checked {counted(checked, 'file')} and found {counted(faults, 'fault')}.")
     return int(faults > 0)

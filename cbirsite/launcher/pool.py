@@ -1,6 +1,7 @@
 """Keeps a number of worker processes alive, and sweeps for lost work."""
 
 import logging
+import socket
 import subprocess
 import sys
 import time
@@ -25,11 +26,17 @@ RESTART_SECONDS = 2  # so that a worker that cannot start does not flood the log
 logger = logging.getLogger(__name__)
 
 
+def machine_name() -> str:
+    """What the names of this machine's workers start with."""
+    return f"{socket.gethostname()[:64]}:"
+
+
 class WorkerPool:
     """Use it in a `with` block. Leaving the block stops the workers and hands back their chunks."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, *, warm: bool = True) -> None:
         self.size = size
+        self.warm = warm
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self.next_time: dict[Callable[[], None], float] = {}
 
@@ -80,16 +87,18 @@ class WorkerPool:
 
     def _start_missing(self) -> None:
         while len(self.processes) < self.size:
-            name = uuid.uuid4().hex
+            name = machine_name() + uuid.uuid4().hex[:12]
             # -P, so that no file in the current folder is taken for a module.
             command = [sys.executable, "-P", "-m", "cbirsite.launcher.worker_process", name]
+            if self.warm:
+                command += ["--warm"] if self.processes else ["--warm", "--announce"]
             self.processes[name] = subprocess.Popen(command, stdin=subprocess.PIPE)
 
 
 def run_job(job: Job, on_progress: Callable[[Job], None]) -> None:
     """See a job to its end from a command, with workers of its own if the site has none."""
     try:
-        with WorkerPool(0) as pool:
+        with WorkerPool(0, warm=False) as pool:
             while job.is_active:
                 if not worker_is_running():
                     pool.size = cpu_count()

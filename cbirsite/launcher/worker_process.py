@@ -1,4 +1,4 @@
-"""One Celery worker, as the launcher starts it: `python -m … NAME`.
+"""One Celery worker, as the launcher starts it: `python -m … NAME [--warm] [--announce]`.
 
 Each does one chunk at a time in a process of its own. The launcher is their pool, since it can
 tell at once which chunk a dead worker held, and nothing is forked after BLAS or Numba has started.
@@ -12,7 +12,7 @@ import threading
 NICENESS = 10  # pages and searches come first
 
 
-def main(name: str) -> None:
+def main(name: str, *flags: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the launcher's to handle
     if hasattr(os, "nice"):
         os.nice(NICENESS)
@@ -38,6 +38,11 @@ def main(name: str) -> None:
     threading.Thread(target=leave_with_launcher, daemon=True).start()
     threading.Thread(target=worker.beat_forever, daemon=True).start()
     load_kinds()
+    if "--warm" in flags:
+        from cbirsite.launcher.warm_up import warm_up
+
+        # Beside the work, so that an import never waits for kernels that it does not need.
+        threading.Thread(target=warm_up, args=["--announce" in flags], daemon=True).start()
     worker.work()
     app.WorkController(
         hostname=name, pool_cls="solo", concurrency=1, without_gossip=True, without_mingle=True
@@ -45,4 +50,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -1,6 +1,6 @@
 """Jobs, their chunks and their workers. These rows are the truth; messages only wake workers.
 
-queued → running → done
+queued → running → done      → queued (reopen, after a file is lost)
                  → failed    → queued (retry)
                  → cancelled → queued (retry)
 """
@@ -117,7 +117,7 @@ class Chunk(models.Model):
 
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     failures = models.PositiveSmallIntegerField(default=0)
-    worker = models.CharField(max_length=40, blank=True)
+    worker = models.CharField(max_length=100, blank=True)
     heartbeat = models.DateTimeField(null=True)
 
     class Meta:
@@ -143,7 +143,7 @@ class SetAside(models.Model):
 
 
 class Worker(models.Model):
-    name = models.CharField(max_length=40, primary_key=True)
+    name = models.CharField(max_length=100, primary_key=True)
     heartbeat = models.DateTimeField()
 
     def __str__(self) -> str:
@@ -158,8 +158,9 @@ def silence_cutoff() -> models.Expression:
     return Now() - timedelta(seconds=settings.SILENCE_SECONDS)
 
 
-def worker_is_running() -> bool:
-    return Worker.objects.filter(heartbeat__gte=silence_cutoff()).exists()
+def worker_is_running(name_start: str = "") -> bool:
+    alive = Worker.objects.filter(heartbeat__gte=silence_cutoff())
+    return alive.filter(name__startswith=name_start).exists()
 
 
 class WithJob(models.Model):

@@ -1,16 +1,16 @@
-"""Files on S3. Those that must be mapped or seeked are copied to a cache on this machine."""
+"""Files on S3. Those that must be mapped are copied to a cache on this machine."""
 
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from functools import cached_property
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from botocore.config import Config
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 from django.conf import settings
 from django.utils._os import safe_join
 from storages.backends.s3 import S3Storage
@@ -21,29 +21,41 @@ IN_MEMORY_BYTES = 32 * 2**20
 
 
 class S3Backend(S3Storage):
-    # Naming the addressing style and checksums lets servers other than Amazon's work too.
+    # Servers other than Amazon's need the first two.
     client_config = Config(
         s3={"addressing_style": "path"},
         request_checksum_calculation="when_required",
         connect_timeout=10,
+        max_pool_connections=32,
         retries={"mode": "standard"},
     )
 
+    @cached_property
+    def client(self) -> Any:
+        """Unlike boto3's resources, a client is safe to share between threads."""
+        return self.connection.meta.client
+
     def open(self, name: str, mode: str = "rb") -> IO[bytes]:
-        stored = self._get(name)
-        if stored["ContentLength"] <= IN_MEMORY_BYTES:
-            return BytesIO(stored["Body"].read())
-        file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
-        shutil.copyfileobj(stored["Body"], file)
+        file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 (the caller closes it)
+        self._download(name, file)
         file.seek(0)
         return file
+
+    def exists(self, name: str) -> bool:
+        try:
+            with _as_os_errors(name):
+                self.client.head_object(Bucket=self.bucket_name, Key=name)
+        except FileNotFoundError:
+            return False
+        return True
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
         with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
             yield file
             file.seek(0)
-            self.bucket.upload_fileobj(file, name)
+            with _as_os_errors(name):
+                self.client.upload_fileobj(file, self.bucket_name, name)
         self._cached(name).unlink(missing_ok=True)
 
     def local_path(self, name: str) -> Path:
@@ -51,18 +63,21 @@ class S3Backend(S3Storage):
         try:
             os.utime(path)  # the cache drops what has gone unused the longest
         except FileNotFoundError:
-            body = self._get(name)["Body"]
             with writing_atomically(path) as file:
-                shutil.copyfileobj(body, file)
+                self._download(name, file)
         return path
 
     def delete(self, name: str) -> None:
-        super().delete(name)
+        with _as_os_errors(name):
+            self.client.delete_object(Bucket=self.bucket_name, Key=name)
         self._cached(name).unlink(missing_ok=True)
 
     def walk(self, folder: str) -> Iterator[StoredFile]:
-        for stored in self.bucket.objects.filter(Prefix=f"{folder}/"):
-            yield StoredFile(stored.key, stored.size, stored.last_modified.timestamp())
+        pages = self.client.get_paginator("list_objects_v2")
+        with _as_os_errors(folder):
+            for page in pages.paginate(Bucket=self.bucket_name, Prefix=f"{folder}/"):
+                for file in page.get("Contents", []):
+                    yield StoredFile(file["Key"], file["Size"], file["LastModified"].timestamp())
 
     def tidy(self, folder: str) -> None:
         """S3 has no folders to leave empty."""
@@ -70,10 +85,19 @@ class S3Backend(S3Storage):
     def _cached(self, name: str) -> Path:
         return Path(safe_join(settings.CACHE_DIR, name))
 
-    def _get(self, name: str) -> dict[str, Any]:
-        try:
-            return self.bucket.Object(name).get()
-        except ClientError as error:
-            if error.response["Error"]["Code"] == "NoSuchKey":
-                raise FileNotFoundError(name) from error
-            raise
+    def _download(self, name: str, file: IO[bytes]) -> None:
+        with _as_os_errors(name):
+            stored = self.client.get_object(Bucket=self.bucket_name, Key=name)
+            shutil.copyfileobj(stored["Body"], file)
+
+
+@contextmanager
+def _as_os_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        if error.response["Error"]["Code"] in ("NoSuchKey", "404"):
+            raise FileNotFoundError(name) from error
+        raise OSError(f"S3 refused a request. Check the CBIR_S3_… settings. {error}") from error
+    except BotoCoreError as error:
+        raise OSError(f"S3 cannot be reached. {error}") from error

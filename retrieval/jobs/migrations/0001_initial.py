@@ -17,7 +17,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Worker",
             fields=[
-                ("name", models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ("name", models.CharField(max_length=100, primary_key=True, serialize=False)),
                 ("heartbeat", models.DateTimeField()),
             ],
         ),
@@ -113,7 +113,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("failures", models.PositiveSmallIntegerField(default=0)),
-                ("worker", models.CharField(blank=True, max_length=40)),
+                ("worker", models.CharField(blank=True, max_length=100)),
                 ("heartbeat", models.DateTimeField(null=True)),
                 (
                     "job",

@@ -1,0 +1,86 @@
+"""Notices, progress and tables for commands. Only results go to standard output."""
+
+import sys
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from cbirsite.cli import printable
+from engine.evaluation.sheets import Cell, Sheet
+from engine.images.scan import Found
+from engine.pipeline import local
+from engine.pipeline.steps import Plan
+
+_UNLIMITED = 1_000_000
+
+
+def notice(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def tell_of(found: Found) -> None:
+    for path, reason in found.skipped:
+        notice(f"Skipped {path}: {reason}")
+    for sentence in found.notices:
+        notice(sentence)
+
+
+def run_with_progress(plan: Plan, workers: int | None = None) -> None:
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    with Progress(
+        *columns,
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task = bar.add_task("Starting", total=plan.seconds_left())
+        local.run(
+            plan,
+            lambda step: bar.update(task, advance=step.seconds, description=step.title),
+            workers,
+        )
+
+
+def print_text(text: str, style: str = "") -> None:
+    console = Console()
+    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+
+
+def print_sheet(sheet: Sheet) -> None:
+    """Lay a table on its side if only then does it fit. Figures are never cut short."""
+    console = Console()
+    unlimited = console.options.update(width=_UNLIMITED)
+    layouts = [_table(sheet), _table(sheet.transposed())]
+    widths = [console.measure(table, options=unlimited).maximum for table in layouts]
+    turned = widths[0] > console.width >= widths[1]
+    print_text(f"\n{sheet.title}", "bold")
+    Console(width=widths[turned]).print(layouts[turned])
+    if sheet.note:
+        print_text(sheet.note, "dim")
+
+
+def _table(sheet: Sheet) -> Table:
+    table = Table(box=box.HORIZONTALS, pad_edge=False, collapse_padding=True)
+    for cell, text in zip(sheet.header, _texts(sheet.header), strict=True):
+        table.add_column(text, justify="right" if cell.figure else "left")
+    for rows in (sheet.rows, sheet.footer):
+        for row in rows:
+            table.add_row(*_texts(row))
+        table.add_section()
+    return table
+
+
+def _texts(cells: Iterable[Cell]) -> list[Text]:
+    return [
+        Text.assemble(
+            f"{cell.mark} " if cell.mark else "",
+            (printable(cell.text), "bold" if cell.best else ""),
+            (f" ({cell.interval})" if cell.interval else "", "dim"),
+        )
+        for cell in cells
+    ]

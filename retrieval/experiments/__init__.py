@@ -1,0 +1,1 @@
+"""Launching experiments, and keeping what they found."""

@@ -23,10 +23,6 @@ SAMPLE_ROWS = 500
 LONGEST_LABEL = 255
 
 
-class UnclearColumns(InputError):
-    """The file names these images, but which of its columns is the class is not clear."""
-
-
 @dataclass(frozen=True)
 class _Sheet:
     columns: list[str]
@@ -41,7 +37,7 @@ def apply_label_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> 
         split = _split_column(sheet, rule.split_column)
         label = _label_column(sheet, rule.label_column, split)
     except InputError as error:
-        raise type(error)(f"{file.name}: {error}") from error
+        raise InputError(f"{file.name}: {error}") from error
 
     problems = []
     claims: dict[int, list[tuple[int, Labels]]] = defaultdict(list)
@@ -74,6 +70,12 @@ def apply_label_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> 
     rule = rule.model_copy(update={"kind": "file"})
     headed = label is not None and _key(sheet.columns[label]) in LABEL_HEADERS
     return Labelling(rule, result, origin, sorted(problems), file.name, headed)
+
+
+def column_titles(paths: Sequence[str], file: LabelFile, encoding: str) -> list[str]:
+    """The columns that could hold classes or splits."""
+    sheet = _read(file.data, encoding, PathIndex(paths))
+    return [sheet.columns[column] for column in _filled_columns(sheet)]
 
 
 def _cell(cells: list[str], column: int | None) -> str:
@@ -142,7 +144,7 @@ def _label_column(sheet: _Sheet, chosen: str, split: int | None) -> int | None:
     others = [column for column in _filled_columns(sheet) if column != split]
     if len(others) > 1:
         titles = ", ".join(f"“{sheet.columns[column]}”" for column in others[:10])
-        raise UnclearColumns(f"Which of {titles} is the class? Give just one the header “label”.")
+        raise InputError(f"Which of {titles} is the class? Give just one the header “label”.")
     if not others and split is None:
         raise InputError("It has file names, but no column of classes.")
     return others[0] if others else None

@@ -14,8 +14,12 @@ def label_images(
     rule: LabelRule,
     label_file: LabelFile | None = None,
     found_tables: Iterable[LabelFile] = (),
+    usual_rule: LabelRule | None = None,
 ) -> Labelling:
-    """`found_tables` lay among the images. Unlike `label_file`, they may be about anything."""
+    """`found_tables` lay among the images. Unlike `label_file`, they may be about anything.
+
+    `usual_rule` labelled the images that these will join, and is the best guess for a few more.
+    """
     if label_file and rule.kind in ("auto", "file"):
         return _from_file(paths, label_file, rule)
     if rule.kind == "file":
@@ -23,6 +27,10 @@ def label_images(
     by_names = _from_names(paths, rule)
     if rule.kind != "auto":
         return by_names
+    if usual_rule and usual_rule.kind in ("folders", "number", "prefix"):
+        as_usual = _from_names(paths, usual_rule)
+        if by_names.rule.kind != "folders" or len(by_names.class_counts) < 2:
+            by_names = by_names if as_usual.class_counts[""] else as_usual
     for table in found_tables:
         try:
             by_table = _from_file(paths, table, rule)

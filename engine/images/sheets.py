@@ -25,8 +25,14 @@ def readings(data: bytes, encoding: str = "") -> Iterator[list[Row]]:
     if data.startswith(OLD_EXCEL):
         raise InputError("It is an old or password-protected Excel file. Save it as xlsx or CSV.")
     for table in _sheets(data) if data.startswith(b"PK\x03\x04") else _tables(data, encoding):
-        rows = ((number, list(map(clean_text, cells))) for number, cells in enumerate(table, 1))
+        rows = ((number, list(map(_cell_text, cells))) for number, cells in enumerate(table, 1))
         yield [(number, cells) for number, cells in rows if any(cells)]
+
+
+def _cell_text(cell: str) -> str:
+    """An apostrophe before a formula's sign is how exports, ours too, keep a cell as text."""
+    text = clean_text(cell)
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 
 def _tables(data: bytes, encoding: str) -> Iterator[list[list[str]]]:

@@ -12,7 +12,7 @@ from engine.images.paths import clean_path, is_clutter
 
 
 @contextmanager
-def open_source(source: Path) -> Iterator[list[Member]]:
+def open_source(source: Path, scratch: Path | None = None) -> Iterator[list[Member]]:
     if source.is_dir():
         yield list_folder(source)
         return
@@ -20,7 +20,7 @@ def open_source(source: Path) -> Iterator[list[Member]]:
         file = source.open("rb")
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from error
-    with file, open_archive(file, source.name) as members:
+    with file, open_archive(file, source.name, scratch) as members:
         yield members
 
 

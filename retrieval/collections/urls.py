@@ -1,4 +1,46 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from retrieval.collections.views import (
+    classes,
+    duplicates,
+    gallery,
+    images,
+    imports,
+    labels,
+    overview,
+    uploads,
+)
 
 app_name = "collections"
-urlpatterns: list[URLPattern] = []
+
+of_one = [
+    path("", gallery.gallery, name="detail"),
+    path("relabel/", gallery.relabel, name="relabel"),
+    path("remove/", gallery.remove, name="remove"),
+    path("images/<int:entry_id>/", images.image, name="image"),
+    path("images/<int:entry_id>/original/", images.original_file, name="original"),
+    path("thumbnails/<slug:sha256>.jpg", images.thumbnail, name="thumbnail"),
+    path("previews/<slug:sha256>.jpg", images.preview, name="preview"),
+    path("classes/", classes.classes, name="classes"),
+    path("classes/merge/", classes.merge, name="merge"),
+    path("labels/", labels.choose_rule, name="labels"),
+    path("labels/file/", labels.upload_label_file, name="label_file"),
+    path("duplicates/", duplicates.review, name="duplicates"),
+    path("duplicates/remove/", duplicates.remove_spare_copies, name="remove_copies"),
+    path("upload/", uploads.upload_page, name="upload"),
+    path("upload/open/", uploads.open_upload, name="open_upload"),
+    path("imports/<int:import_id>/", imports.report, name="import"),
+    path("imports/<int:import_id>/report.csv", imports.report_file, name="import_report"),
+    path("imports/<int:import_id>/pieces/", uploads.pieces, name="pieces"),
+    path("imports/<int:import_id>/start/", uploads.start, name="start_import"),
+    path("imports/<int:import_id>/discard/", imports.discard, name="discard_import"),
+    path("history/", overview.history, name="history"),
+    path("export.zip", overview.export, name="export"),
+    path("edit/", overview.edit, name="edit"),
+    path("delete/", overview.delete, name="delete"),
+]
+urlpatterns = [
+    path("", overview.collections, name="list"),
+    path("new/", overview.new, name="new"),
+    path("<int:pk>/", include(of_one)),
+]

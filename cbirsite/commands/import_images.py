@@ -1,0 +1,146 @@
+"""`cbir import`: add a folder or an archive on this machine to a collection."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+from rich.console import Console
+from rich.progress import Progress
+
+from cbirsite.startup import open_site
+from engine.errors import InputError
+from engine.images.examine import CLUTTER
+from engine.images.labelling import LabelRule
+from engine.images.paths import clean_text
+from engine.text import counted, one_line
+
+if TYPE_CHECKING:
+    from retrieval.collections.imports.report import Report
+    from retrieval.collections.models import Collection, Import
+
+MOST_CLASSES_LISTED = 50
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, metavar="SOURCE", help="a folder, zip or tar")
+    parser.add_argument(
+        "--collection",
+        metavar="NAME",
+        help="the collection to add to, made if there is none (default: the name of SOURCE)",
+    )
+    parser.add_argument("--user", help="its owner (default: the only user)")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    labels = parser.add_argument_group("classes")
+    labels.add_argument("--labels", type=Path, metavar="FILE", help="a CSV, TSV or xlsx file")
+    labels.add_argument(
+        "--rule",
+        dest="kind",
+        choices=["folders", "prefix", "number", "none"],
+        help="where classes come from without --labels (default: guessed)",
+    )
+    for name, field in LabelRule.model_fields.items():
+        if name != "kind":
+            metavar = "N" if field.annotation is int else "NAME"
+            labels.add_argument(
+                f"--{name.replace('_', '-')}", metavar=metavar, help=field.description
+            )
+
+
+def run(options: Namespace) -> int:
+    rule = _rule(options)
+    if not options.source.exists():
+        raise InputError(f"There is no folder or archive {options.source}.")
+    open_site()
+    from retrieval.collections.curation import create_collection, delete_collection
+    from retrieval.collections.imports.report import report_of
+
+    owner = _owner(options.user)
+    name = options.collection or options.source.resolve().name.partition(".")[0]
+    existing = list(owner.collections.filter(name=clean_text(name)))
+    if len(existing) > 1:
+        raise InputError(f"{owner} has several collections named “{name}”. Rename one.")
+    collection = existing[0] if existing else create_collection(owner, name)
+    try:
+        upload = _import(collection, options, rule)
+    except InputError:
+        if not existing:
+            delete_collection(collection)
+        raise
+    if (report := report_of(upload)) is None:
+        raise InputError(upload.job.error or "The import was cancelled.")
+    if options.json:
+        print(json.dumps({"collection": collection.pk, **report.model_dump()}))
+    else:
+        for line in _summary(collection, report):
+            print(one_line(line))
+    if problem := report.failure or report.label_error:
+        raise InputError(problem)
+    return 0
+
+
+def _rule(options: Namespace) -> LabelRule:
+    if options.kind and options.labels:
+        raise InputError("Give --rule or --labels, not both.")
+    given = {name: getattr(options, name) for name in LabelRule.model_fields}
+    try:
+        return LabelRule(**{name: value for name, value in given.items() if value})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}.") from error
+
+
+def _owner(username: str | None) -> Any:
+    from django.contrib.auth.models import User
+
+    users = User.objects.filter(is_active=True)
+    if not users.exists():
+        raise InputError("There is no account yet. Run `cbir serve` and open the link it prints.")
+    found = list(users.filter(username__iexact=username) if username else users)
+    if len(found) != 1:
+        names = ", ".join(users.values_list("username", flat=True)[:20])
+        raise InputError(f"Name the collection's owner with --user: {names}.")
+    return found[0]
+
+
+def _import(collection: "Collection", options: Namespace, rule: LabelRule) -> "Import":
+    from cbirsite.launcher.pool import run_job
+    from retrieval.collections.imports.control import import_source
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Copying", total=None)
+        upload = import_source(
+            collection,
+            options.source,
+            collection.owner,
+            options.labels,
+            rule,
+            lambda copied, total: progress.update(task, completed=copied, total=total),
+        )
+        progress.reset(task, total=1, description="Importing")
+        run_job(upload.job, lambda job: progress.update(task, completed=job.progress))
+    upload.refresh_from_db()
+    return upload
+
+
+def _summary(collection: "Collection", report: "Report") -> Iterator[str]:
+    for heading, lines in report.lists().items():
+        notable = [line for line in lines if line.reason != CLUTTER]
+        if notable and lines is not report.duplicates:
+            yield f"{heading}:"
+            yield from (f"  {line.path}: {line.reason}" for line in notable)
+    if report.label_origin and report.classes:
+        yield f"Classes, from {report.label_origin}:"
+        for name, count in report.classes[:MOST_CLASSES_LISTED]:
+            yield f"  {count:>7,}  {name or '(no class)'}"
+        if len(report.classes) > MOST_CLASSES_LISTED:
+            yield f"  and {len(report.classes) - MOST_CLASSES_LISTED:,} more"
+    if report.names_were_guessed:
+        yield "The archive states no encoding. If names look wrong, correct them on the site."
+    yield (
+        f"{collection.name}: {report.added:,} added, {counted(len(report.duplicates), 'duplicate')}, "
+        f"{len(report.ignored):,} ignored, {len(report.refused):,} refused."
+    )

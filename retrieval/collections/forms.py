@@ -1,0 +1,66 @@
+from typing import Any
+
+from django import forms
+
+from engine.images.encodings import ENCODINGS
+from engine.images.labelling import LabelRule
+from retrieval.collections.models import Collection, LabelTable
+
+KINDS = {
+    "folders": "Folders, as in cat/1.jpg",
+    "prefix": "The start of the name, as in cat_001.jpg",
+    "number": "The file's number, as in WANG's 0.jpg to 999.jpg",
+    "file": "A label file",
+    "none": "Nowhere: leave them without classes",
+}
+ENCODING_CHOICES = {"": "As detected", **ENCODINGS}
+
+
+class CollectionForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    description = forms.CharField(
+        required=False,
+        max_length=5000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Optional. Where the images come from, and whom to credit.",
+    )
+
+
+class RuleForm(forms.Form):
+    kind = forms.ChoiceField(label="Classes come from", choices=KINDS, widget=forms.RadioSelect)
+    level = forms.IntegerField(
+        label="Folder level",
+        min_value=1,
+        required=False,
+        help_text="In animals/cat/1.jpg, level 1 is “animals” and level 2 is “cat”.",
+    )
+    class_size = forms.IntegerField(label="Divide the number by", min_value=1, required=False)
+    table = forms.ModelChoiceField(None, label="Label file", required=False, empty_label=None)
+    label_column = forms.CharField(label="Class column", required=False, widget=forms.Select)
+    split_column = forms.CharField(required=False, widget=forms.Select)
+    file_encoding = forms.ChoiceField(label="Encoding", choices=ENCODING_CHOICES, required=False)
+    name_encoding = forms.ChoiceField(
+        label="Encoding of names in the archive",
+        choices=ENCODING_CHOICES,
+        required=False,
+        help_text="The archive did not state one. Choose another if the names look wrong.",
+    )
+    keep_others = forms.BooleanField(
+        label="Images that this gives no class keep the one they have", required=False
+    )
+
+    def __init__(self, collection: Collection, data: Any) -> None:
+        super().__init__(data)
+        self.fields["table"].queryset = collection.label_tables.order_by("-pk")  # type: ignore[attr-defined]
+        self.offer_columns([])
+
+    def offer_columns(self, titles: list[str]) -> None:
+        for name in ("label_column", "split_column"):
+            self.fields[name].widget.choices = [("", "As detected"), *((t, t) for t in titles)]
+
+    def rule(self) -> LabelRule:
+        given = {name: self.cleaned_data[name] for name in LabelRule.model_fields}
+        return LabelRule(**{name: value for name, value in given.items() if value})
+
+    def label_table(self) -> LabelTable | None:
+        return self.cleaned_data["table"] if self.cleaned_data["kind"] == "file" else None

@@ -1,0 +1,63 @@
+"""Where an import's bytes wait. What arrives together is stored together, as one bundle."""
+
+import io
+from bisect import bisect_right
+from itertools import accumulate
+from typing import IO, Any
+
+from engine.errors import InputError
+from retrieval.collections.models import Import, IncomingFile
+from retrieval.storage.files import OwnerFiles
+
+
+def open_incoming(upload: Import, file: IncomingFile) -> IO[bytes]:
+    """A seekable view of a file's pieces, so that an archive never has to be joined."""
+    return io.BufferedReader(_Pieces(upload, file.pieces), buffer_size=min(file.size + 1, 2**20))
+
+
+def drop_spent_bundles(upload: Import) -> None:
+    """Call this only while nothing is writing to the import."""
+    files = OwnerFiles(upload.collection.owner_id)
+    pieces_of_files = upload.files.values_list("pieces", flat=True)
+    needed = {bundle for pieces in pieces_of_files for bundle, _, _ in pieces}
+    for stored in list(files.walk(upload.folder)):
+        if stored.name.rpartition("/")[2] not in needed:
+            files.delete(stored.name)
+
+
+class _Pieces(io.RawIOBase):
+    def __init__(self, upload: Import, pieces: list[Any]) -> None:
+        self.files, self.folder = OwnerFiles(upload.collection.owner_id), upload.folder
+        self.pieces = pieces
+        self.offsets = [0, *accumulate(length for _, _, length in pieces)]
+        self.position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = offset + (0, self.position, self.offsets[-1])[whence]
+        if position < 0:
+            raise OSError("negative seek position")
+        self.position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        index = bisect_right(self.offsets, self.position) - 1
+        if index >= len(self.pieces):
+            return 0
+        bundle, start, length = self.pieces[index]
+        skipped = self.position - self.offsets[index]
+        try:
+            with self.files.local_path(f"{self.folder}/{bundle}").open("rb") as file:
+                file.seek(start + skipped)
+                count = file.readinto(memoryview(buffer)[: length - skipped])
+        except FileNotFoundError:
+            raise InputError(
+                "The uploaded files are no longer stored. Upload them again."
+            ) from None
+        self.position += count
+        return count

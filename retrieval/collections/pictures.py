@@ -1,0 +1,60 @@
+"""Thumbnails and previews. They are made from pixels alone, so they hold no EXIF or GPS data."""
+
+import io
+from collections.abc import Callable
+
+from django.http import Http404, HttpResponse
+from PIL import Image
+
+from engine.images.decode import decode_image, fitted
+from retrieval.storage.files import OwnerFiles, original, preview, thumbnail
+
+THUMBNAIL_SIDE = 320
+PREVIEW_SIDE = 1600
+JPEG_QUALITY = 85
+
+
+def jpeg(image: Image.Image, longest_side: int) -> bytes:
+    size = fitted(image.size, longest_side)
+    file = io.BytesIO()
+    image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2).save(
+        file, "JPEG", quality=JPEG_QUALITY
+    )
+    return file.getvalue()
+
+
+def thumbnail_bytes(owner_id: int, sha256: str) -> bytes:
+    return _stored_or_made(owner_id, sha256, thumbnail, THUMBNAIL_SIDE)
+
+
+def preview_bytes(owner_id: int, sha256: str) -> bytes:
+    return _stored_or_made(owner_id, sha256, preview, PREVIEW_SIDE)
+
+
+def thumbnail_response(owner_id: int, sha256: str) -> HttpResponse:
+    """The caller must have checked that the user may see this image."""
+    return _response(thumbnail_bytes, owner_id, sha256)
+
+
+def preview_response(owner_id: int, sha256: str) -> HttpResponse:
+    """The caller must have checked that the user may see this image."""
+    return _response(preview_bytes, owner_id, sha256)
+
+
+def _stored_or_made(owner_id: int, sha256: str, name: Callable[[str], str], side: int) -> bytes:
+    files = OwnerFiles(owner_id)
+    try:
+        return files.read(name(sha256))
+    except FileNotFoundError:
+        data = jpeg(decode_image(files.read(original(sha256)), side), side)
+        files.save(name(sha256), data)
+        return data
+
+
+def _response(picture: Callable[[int, str], bytes], owner_id: int, sha256: str) -> HttpResponse:
+    try:
+        data = picture(owner_id, sha256)
+    except FileNotFoundError:
+        raise Http404 from None
+    headers = {"Cache-Control": "private, max-age=86400"}
+    return HttpResponse(data, content_type="image/jpeg", headers=headers)

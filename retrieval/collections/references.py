@@ -1,0 +1,34 @@
+"""The stored files that collections need."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.utils import timezone
+
+from retrieval.collections.models import Import, LabelTable, Version
+from retrieval.collections.versions import versions_in_use
+from retrieval.jobs.models import Job
+from retrieval.storage.files import original, preview, thumbnail
+
+ABANDONED_AFTER = timedelta(days=7)
+
+
+def referenced_files(owner_id: int) -> Iterator[str]:
+    hashes: set[str] = set()
+    for version in versions_in_use(Version.objects.filter(collection__owner=owner_id)):
+        hashes.update(version.entries().values_list("sha256", flat=True))
+    for sha256 in hashes:
+        yield from (original(sha256), thumbnail(sha256), preview(sha256))
+    tables = LabelTable.objects.filter(collection__owner=owner_id)
+    yield from map(original, tables.values_list("sha256", flat=True))
+    for upload in Import.objects.filter(collection__owner=owner_id, report__isnull=True):
+        yield f"{upload.folder}/"
+
+
+def drop_abandoned(owner_id: int) -> None:
+    """Forget uploads that were never finished, and imports that failed and were not retried."""
+    Import.objects.filter(
+        collection__owner=owner_id,
+        report__isnull=True,
+        updated_at__lt=timezone.now() - ABANDONED_AFTER,
+    ).exclude(job__state__in=Job.ACTIVE_STATES).delete()

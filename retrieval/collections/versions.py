@@ -1,0 +1,122 @@
+"""Making the next version of a collection."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from django.db import connection, transaction
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+
+from engine.images.paths import natural_order
+from retrieval.collections.models import Collection, Entry, Version
+
+COVERS = 5
+IDS_PER_QUERY = 900
+
+
+class Record(NamedTuple):
+    """An entry's content. A hundred thousand of these are far quicker than model instances."""
+
+    path: str
+    raw_path: bytes | None
+    label: str
+    split: str
+    extra: dict[str, str]
+    batch: int
+    sha256: str
+    pixel_hash: str
+    fingerprint: str
+    width: int
+    height: int
+    size: int
+
+
+def records(entries: QuerySet[Entry]) -> dict[int, Record]:
+    rows = entries.order_by("pk").values_list("pk", *Record._fields)
+    return {row[0]: Record(*row[1:]) for row in rows}
+
+
+@dataclass
+class Edit:
+    collection: Collection
+    number: int
+    note: str = ""
+    changed: bool = False
+
+    def add(self, added: Iterable[Record]) -> None:
+        rows = [
+            (self.collection.pk, self.number, *record._replace(extra=json.dumps(record.extra)))  # type: ignore[arg-type]
+            for record in added
+        ]
+        columns = ["collection_id", "since", *Record._fields]
+        # bulk_create takes several times as long, and SQLite's other writers wait meanwhile.
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                f"INSERT INTO {Entry._meta.db_table} "
+                f"({', '.join(map(connection.ops.quote_name, columns))}) "
+                f"VALUES ({', '.join(['%s'] * len(columns))})",
+                rows,
+            )
+        self.changed |= bool(rows)
+
+    def remove(self, entry_ids: Iterable[int]) -> None:
+        ids = iter(entry_ids)
+        while some := list(islice(ids, IDS_PER_QUERY)):
+            Entry.objects.filter(pk__in=some).update(until=self.number)
+            self.changed = True
+
+    def replace(self, changed: dict[int, Record]) -> None:
+        self.remove(changed)
+        self.add(changed.values())
+
+
+@contextmanager
+def editing(collection: Collection) -> Iterator[Edit]:
+    """Edits take turns. One that changes nothing makes no version."""
+    with transaction.atomic():
+        Collection.objects.select_for_update().get(pk=collection.pk)
+        collection.current_version = collection.versions.latest("number")
+        edit = Edit(collection, collection.current_version.number + 1)
+        yield edit
+        if edit.changed:
+            freeze(collection, edit.number, edit.note)
+
+
+def freeze(collection: Collection, number: int, note: str) -> None:
+    entries = collection.current_entries()
+    classes = _counts(entries, "label")
+    collection.current_version = collection.versions.create(
+        number=number,
+        note=note,
+        image_count=entries.count(),
+        classes=classes,
+        splits=_counts(entries, "split"),
+        covers=_covers(entries, [name for name, _ in classes]),
+    )
+    collection.save(update_fields=["current_version"])
+
+
+def versions_in_use(versions: QuerySet[Version]) -> QuerySet[Version]:
+    """Those that are current, or that an experiment or any other row points to."""
+    in_use = Q()
+    for relation in Version._meta.get_fields(include_hidden=True):
+        if relation.auto_created and not relation.concrete:
+            rows = relation.related_model._base_manager  # type: ignore[union-attr]
+            in_use |= Exists(rows.filter(**{relation.remote_field.name: OuterRef("pk")}))  # type: ignore[union-attr]
+    return versions.filter(in_use)
+
+
+def _counts(entries: QuerySet[Entry], field: str) -> list[list]:
+    counts = entries.exclude(**{field: ""}).values_list(field).annotate(Count("pk"))
+    return sorted(map(list, counts), key=lambda pair: natural_order(pair[0]))
+
+
+def _covers(entries: QuerySet[Entry], classes: list[str]) -> list[str]:
+    """One image from each of five classes, where there are so many."""
+    hashes = entries.order_by("label", "pk").values_list("sha256", flat=True)
+    spread = classes[:: max(1, len(classes) // COVERS)][:COVERS]
+    firsts = [hashes.filter(label=label)[0] for label in spread]
+    return list(dict.fromkeys([*firsts, *hashes[:COVERS]]))[:COVERS]

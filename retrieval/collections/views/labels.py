@@ -1,0 +1,110 @@
+"""Choosing where classes come from, with a preview. `?import=ID` limits it to one import."""
+
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from engine.errors import InputError
+from engine.images import limits
+from engine.images.label_file import column_titles
+from engine.images.labelling import LabelFile, LabelRule
+from engine.images.paths import natural_order
+from retrieval.collections import labels
+from retrieval.collections.forms import RuleForm
+from retrieval.collections.imports.control import correct_labels
+from retrieval.collections.models import Collection, Import
+from retrieval.collections.versions import Record, records
+from retrieval.collections.views.access import collection_page, editable, numbers
+
+EXAMPLES = 3
+
+
+def choose_rule(request: HttpRequest, pk: int) -> HttpResponse:
+    collection = editable(request, pk)
+    upload = _import_in_question(request, collection)
+    form = RuleForm(collection, request.POST or _first_choice(request, collection, upload))
+    before = records(labels.entries_of_batch(collection, upload and upload.report["version"]))
+    context: dict[str, Any] = {"names_were_guessed": any(r.raw_path for r in before.values())}
+    if form.is_valid():
+        try:
+            if "apply" in request.POST:
+                return _apply(request, collection, upload, form)
+            context |= _preview(before, form)
+        except InputError as error:
+            context["error"] = str(error)
+    return collection_page(request, "labels", collection, form=form, upload=upload, **context)
+
+
+@require_POST
+def upload_label_file(request: HttpRequest, pk: int) -> HttpResponse:
+    collection = editable(request, pk)
+    query = request.GET.copy()
+    try:
+        if (file := request.FILES.get("file")) is None:
+            raise InputError("Choose a CSV, TSV or xlsx file.")
+        limits.LABEL_FILE_SIZE.check(file.size, file.name)
+        query["table"] = labels.add_label_table(collection, LabelFile(file.name, file.read())).pk
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(reverse("collections:labels", args=[pk], query=query))
+
+
+def _import_in_question(request: HttpRequest, collection: Collection) -> Import | None:
+    if "import" not in request.GET:
+        return None
+    with_images = collection.imports.filter(report__added__gt=0)
+    return get_object_or_404(with_images, pk__in=numbers([request.GET["import"]]))
+
+
+def _first_choice(request: HttpRequest, collection: Collection, upload: Import | None) -> dict:
+    """The rule in force, or else the label file that the address names."""
+    last = upload or collection.imports.filter(report__added__gt=0).order_by("pk").last()
+    rule = LabelRule(**last.rule) if last else LabelRule()
+    choice = rule.model_dump() | {"table": last and last.report["label_table"]}
+    if "table" in request.GET:
+        choice |= {"kind": "file", "table": request.GET["table"]}
+        choice |= {"label_column": "", "split_column": "", "file_encoding": ""}
+    elif rule.kind == "auto":
+        choice["kind"] = "file" if choice["table"] else "folders"
+    return choice | {"keep_others": upload is None}
+
+
+def _preview(before: dict[int, Record], form: RuleForm) -> dict[str, Any]:
+    rule, table = form.rule(), form.label_table()
+    if table:
+        images = labels.with_name_encoding(list(before.values()), rule.name_encoding)
+        with suppress(InputError):  # The preview fails next, with the file's name in its message.
+            paths = [image.path for image in images]
+            form.offer_columns(column_titles(paths, table.read(), rule.file_encoding))
+    after, labelling = labels.preview_rule(before, rule, table, form.cleaned_data["keep_others"])
+    classes = defaultdict(list)
+    for image in after.values():
+        classes[image.label].append(image)
+    return {
+        "classes": [
+            (label, len(classes[label]), classes[label][:EXAMPLES])
+            for label in sorted(classes, key=natural_order)
+        ],
+        "class_count": len(classes.keys() - {""}),
+        "splits": sorted({image.split for image in after.values()} - {""}),
+        "changes": sum(image != before[entry_id] for entry_id, image in after.items()),
+        "problems": labelling.problems,
+    }
+
+
+def _apply(
+    request: HttpRequest, collection: Collection, upload: Import | None, form: RuleForm
+) -> HttpResponse:
+    if upload:
+        correct_labels(upload, form.rule(), form.label_table())
+    else:
+        keep_others = form.cleaned_data["keep_others"]
+        labels.relabel_by_rule(collection, form.rule(), form.label_table(), keep_others=keep_others)
+    messages.success(request, "The labels were applied.")
+    return redirect(upload) if upload else redirect("collections:classes", collection.pk)

@@ -1,0 +1,30 @@
+// Selecting images or classes: a count, a whole page at once, and ranges with Shift.
+
+for (const form of document.querySelectorAll("form[data-selection]")) {
+  const boxes = [...form.querySelectorAll("[name=image], [name=classes]")];
+  const wholePage = form.querySelector("[data-select-page]");
+  const allPages = form.querySelector("[name=all]");
+  const count = form.querySelector("[data-selected-count]");
+  let anchor = -1;
+
+  const set = (some, checked) => some.forEach((box) => (box.checked = checked));
+
+  function show() {
+    const checked = boxes.filter((box) => box.checked).length;
+    if (wholePage) wholePage.checked = checked === boxes.length;
+    if (allPages && checked < boxes.length) allPages.checked = false;
+    const selected = allPages?.checked ? Number(allPages.value) : checked;
+    if (count) count.value = `${selected.toLocaleString("en")} selected`;
+  }
+
+  form.addEventListener("click", ({ target, shiftKey }) => {
+    const index = boxes.indexOf(target);
+    if (target === wholePage || target === allPages) set(boxes, target.checked);
+    if (index >= 0 && shiftKey && anchor >= 0) {
+      set(boxes.slice(Math.min(anchor, index), Math.max(anchor, index) + 1), target.checked);
+    }
+    if (index >= 0) anchor = index;
+    show();
+  });
+  addEventListener("pageshow", show);
+}

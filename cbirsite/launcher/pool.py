@@ -91,7 +91,7 @@ class WorkerPool:
             # -P, so that no file in the current folder is taken for a module.
             command = [sys.executable, "-P", "-m", "cbirsite.launcher.worker_process", name]
             if self.warm:
-                command += ["--warm"] if self.processes else ["--warm", "--announce"]
+                command.append("--warm")
             self.processes[name] = subprocess.Popen(command, stdin=subprocess.PIPE)
 
 

@@ -1,4 +1,4 @@
-"""One Celery worker, as the launcher starts it: `python -m … NAME [--warm] [--announce]`.
+"""One Celery worker, as the launcher starts it: `python -m … NAME [--warm]`.
 
 Each does one chunk at a time in a process of its own. The launcher is their pool, since it can
 tell at once which chunk a dead worker held, and nothing is forked after BLAS or Numba has started.
@@ -42,7 +42,7 @@ def main(name: str, *flags: str) -> None:
         from cbirsite.launcher.warm_up import warm_up
 
         # Beside the work, so that an import never waits for kernels that it does not need.
-        threading.Thread(target=warm_up, args=["--announce" in flags], daemon=True).start()
+        threading.Thread(target=warm_up, daemon=True).start()
     worker.work()
     app.WorkController(
         hostname=name, pool_cls="solo", concurrency=1, without_gossip=True, without_mingle=True

@@ -16,22 +16,13 @@ def group_is_gone(process):
     return not any(int(group) == process.pid and state[0] != "Z" for group, state in rows)
 
 
-def wait_for_workers(site, count):
-    site.python(f"""
-        import time
-        from retrieval.jobs.models import Worker
-        while Worker.objects.count() < {count}:
-            time.sleep(0.05)
-    """)
-
-
 def test_ctrl_c_stops_every_process_and_the_next_start_has_the_data(site):
     launcher = site.serve("--workers", 2)
     assert requests.get(f"{site.url}/healthz").status_code == 200
     assert requests.get(f"{site.url}/static/css/site.css").status_code == 200
     session = site.create_first_account()
     assert stat.S_IMODE((site.data_dir / "secret-key").stat().st_mode) == 0o600
-    wait_for_workers(site, 2)
+    site.wait_for_workers(2)
 
     os.killpg(launcher.pid, signal.SIGINT)  # as a terminal sends it
 
@@ -46,7 +37,7 @@ def test_ctrl_c_stops_every_process_and_the_next_start_has_the_data(site):
 
 def test_workers_do_not_outlive_a_killed_launcher(site):
     launcher = site.serve("--workers", 1)
-    wait_for_workers(site, 1)
+    site.wait_for_workers(1)
 
     launcher.kill()
 

@@ -2,11 +2,13 @@
 
 import os
 import shutil
-import socket
-import time
 from pathlib import Path
 
 import pytest
+
+from benchmarks.site import free_port, wait_until
+
+__all__ = ["free_port", "missing", "require", "wait_until"]
 
 
 def missing(reason):
@@ -33,18 +35,3 @@ def datasets():
     if not (folder and Path(folder).is_dir()):
         missing("needs CBIR_DATASETS to name the folder of public image sets")
     return Path(folder).resolve()
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, what, seconds=180):
-    """Return the first true value that `condition` gives."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still waiting for {what} after {seconds} s"
-        time.sleep(0.05)
-    return value

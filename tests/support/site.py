@@ -3,10 +3,9 @@
 import pytest
 from django.contrib.auth.models import User
 
+from benchmarks.site import PASSWORD
 from retrieval.jobs.claims import claim_next
 from retrieval.jobs.runner import run_chunk
-
-PASSWORD = "correct horse battery"
 
 
 @pytest.fixture

@@ -131,4 +131,4 @@ def from_moments(expected: Floats, dimension: int) -> tuple[Floats, Floats]:
 
 def gaussians_last(array: Floats) -> Floats:
     """A float64 copy of means or covariances, laid out for these kernels."""
-    return np.array(np.moveaxis(array, 0, -1), dtype=np.float64, order="C")
+    return np.array(array.transpose(*range(1, array.ndim), 0), dtype=np.float64, order="C")

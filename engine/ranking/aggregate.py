@@ -13,6 +13,7 @@ from engine.ranking.divergence import Divergence
 from engine.table import Table
 
 _TILE = 660  # clusters along a tile's side: long enough for BLAS, and still reduced in cache
+_FAR = np.finfo(np.float32).max
 
 
 def unweighted(nearest: Floats, weights: Floats) -> Floats:
@@ -61,7 +62,7 @@ class AggregateDistance:
     def _tiles(
         self, first: Table, second: Table, upper_only: bool
     ) -> Iterator[tuple[_Group, _Group, Floats]]:
-        """Cluster distances, with `second` down the rows: it is read in place, as it may be huge."""
+        """Cluster distances, with `second` down the rows. It may be huge, so it is not copied."""
         others = _groups(second)
         for number, group in enumerate(_groups(first)):
             columns = self.divergence.as_columns(group.vectors)
@@ -89,17 +90,18 @@ def _groups(table: Table) -> list[_Group]:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _column_minima(tile: Floats, offsets: Integers) -> Floats:
-    """For each image down the rows, its least distance to each column. Rounding is kept from 0 up."""
+    """For each image down the rows, its least distance to each column, never rounded below 0."""
     minima = np.empty((len(offsets) - 1, tile.shape[1]), tile.dtype)
     for image in range(len(minima)):
         least = minima[image]
-        for column in range(len(least)):
-            least[column] = tile[offsets[image], column]
-        for row in tile[offsets[image] + 1 : offsets[image + 1]]:
-            for column in range(len(least)):
-                least[column] = min(least[column], row[column])
-        for column in range(len(least)):
-            least[column] = max(least[column], np.float32(0))
+        least[:] = _FAR
+        last = offsets[image + 1] - 1
+        for row in range(offsets[image], last + 1, 4):
+            # Four rows for each pass over `least`. Repeating the last one changes no minimum.
+            a, b = tile[row], tile[min(row + 1, last)]
+            c, d = tile[min(row + 2, last)], tile[min(row + 3, last)]
+            for j in range(len(least)):
+                least[j] = max(min(least[j], a[j], b[j], c[j], d[j]), np.float32(0))
     return minima
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from engine.arrays import Arrays, Floats, Pixels
-from engine.clustering.kmeans import kmeans, nearest_centres
+from engine.clustering.kmeans import kmeans, nearest_centres, sample_rows
 from engine.features.texture import ORIENTATIONS, gradient_cells, root_sift
 from engine.methods.base import Preset
 from engine.methods.vectors import VectorParameters, VectorSpaceMethod
@@ -54,14 +54,9 @@ class VisualWords(VectorSpaceMethod[VisualWordsParameters]):
         ]
 
     def train(self, descriptors: Table) -> Arrays:
-        random = np.random.default_rng(self.parameters.seed)
-        quota = -(-TRAINING_PATCHES // len(descriptors))
-        sample = [
-            patches[random.permutation(len(patches))[:quota]]
-            for patches in map(_patches, descriptors)
-        ]
-        vocabulary = kmeans(np.vstack(sample), self.parameters.words, self.parameters.seed)
-        return {"vocabulary": vocabulary}
+        words, seed = self.parameters.words, self.parameters.seed
+        sample = sample_rows(map(_patches, descriptors), len(descriptors), TRAINING_PATCHES, seed)
+        return {"vocabulary": kmeans(sample, words, seed)}
 
     def embed(self, model: Arrays, descriptors: Table) -> Floats:
         vocabulary = model["vocabulary"]

@@ -9,17 +9,18 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from cbirsite.cli import printable
 from engine.evaluation.sheets import Cell, Sheet
 from engine.images.scan import Found
 from engine.pipeline import local
+from engine.pipeline.compiling import announcing_compilation
 from engine.pipeline.steps import Plan
+from engine.text import one_line
 
 _UNLIMITED = 1_000_000
 
 
 def notice(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(one_line(text), file=sys.stderr)
 
 
 def tell_of(found: Found) -> None:
@@ -30,14 +31,16 @@ def tell_of(found: Found) -> None:
 
 
 def run_with_progress(plan: Plan, workers: int | None = None) -> None:
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns,
+    bar = Progress(
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
         TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
         disable=not sys.stderr.isatty(),
-    ) as bar:
+    )
+    with bar, announcing_compilation(notice):
         task = bar.add_task("Starting", total=plan.seconds_left())
         local.run(
             plan,
@@ -48,7 +51,7 @@ def run_with_progress(plan: Plan, workers: int | None = None) -> None:
 
 def print_text(text: str, style: str = "") -> None:
     console = Console()
-    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+    console.print(Text(one_line(text), style), soft_wrap=not console.is_terminal)
 
 
 def print_sheet(sheet: Sheet) -> None:
@@ -58,7 +61,8 @@ def print_sheet(sheet: Sheet) -> None:
     layouts = [_table(sheet), _table(sheet.transposed())]
     widths = [console.measure(table, options=unlimited).maximum for table in layouts]
     turned = widths[0] > console.width >= widths[1]
-    print_text(f"\n{sheet.title}", "bold")
+    console.line()
+    print_text(sheet.title, "bold")
     Console(width=widths[turned]).print(layouts[turned])
     if sheet.note:
         print_text(sheet.note, "dim")
@@ -79,7 +83,7 @@ def _texts(cells: Iterable[Cell]) -> list[Text]:
     return [
         Text.assemble(
             f"{cell.mark} " if cell.mark else "",
-            (printable(cell.text), "bold" if cell.best else ""),
+            (one_line(cell.text), "bold" if cell.best else ""),
             (f" ({cell.interval})" if cell.interval else "", "dim"),
         )
         for cell in cells

@@ -1,10 +1,12 @@
 """How finished runs are read. Changing these recomputes no ranking."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
+from engine.errors import InputError
 from engine.evaluation.metrics import METRICS, MetricName
 from engine.evaluation.significance import TestName
 from engine.parameters import Parameters
@@ -12,7 +14,7 @@ from engine.parameters import Parameters
 
 class ReportOptions(Parameters):
     metric: MetricName = Field(
-        "P@k", title="Metric", description="The metric that is tested and shown for each class."
+        "P@k", title="Metric", description="The metric that is tested. P@20 means P@k with k = 20."
     )
     k: int | None = Field(
         None,
@@ -33,6 +35,13 @@ class ReportOptions(Parameters):
         title="Baseline",
         description="The run that the others are tested against. Without one, all pairs are.",
     )
+
+    def check_baseline(self, runs: Sequence[str]) -> None:
+        if self.baseline and self.baseline not in runs:
+            raise InputError(
+                f"There is no run {self.baseline!r} to be the baseline. "
+                f"Choose from {', '.join(runs)}."
+            )
 
     @model_validator(mode="before")
     @classmethod

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.errors import InputError
 from engine.evaluation import bootstrap
 from engine.evaluation.comparisons import Comparison, compare
 from engine.evaluation.metrics import METRICS, Hits, precision_recall
@@ -48,11 +47,7 @@ class Report:
         self.metric_labels = [metric.label(self.k) for metric in METRICS.values()]
         self.test = TESTS[self.options.test]
         self._chosen = list(METRICS).index(self.metric.name)
-        if self.options.baseline and self.options.baseline not in self.names:
-            raise InputError(
-                f"There is no run {self.options.baseline!r} to be the baseline. "
-                f"Choose from {', '.join(self.names)}."
-            )
+        self.options.check_baseline(self.names)
 
     def hits(self, run: int) -> Hits:
         return Hits(self.runs[run].rankings, self.trial.ranking_lengths())

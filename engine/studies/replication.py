@@ -1,8 +1,10 @@
 """The tables and figures of the cluster-shapes paper, made from the runs of its study."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from engine.evaluation.comparisons import by_cell
+from engine.evaluation.exports.bundle import Bundle
 from engine.evaluation.options import ReportOptions
 from engine.evaluation.plots import charts
 from engine.evaluation.plots.canvas import Plot
@@ -33,10 +35,6 @@ class Replication:
         self.published, self._names = published.recognise(report.trial.dataset) or (None, {})
         self.adaptive = self._contest("K chosen by MDL", 2, 5, "centroids-mdl", "shapes-mdl")
         self.fixed = self._contest("K = 55", 3, 8, "centroids-55", "shapes-55")
-
-    @staticmethod
-    def is_possible(report: Report) -> bool:
-        return set(published.RUNS) <= set(report.names) and not report.trial.known_item
 
     def sheets(self) -> list[Sheet]:
         return [self.table(self.adaptive), self.table(self.fixed), *self.other_methods()]
@@ -136,6 +134,20 @@ class Replication:
             return []
         row = self.published.classes[self._names[label]] if label else self.published.overall
         return [_as_printed(row[published.RUNS.index(run)])]
+
+
+@lru_cache(maxsize=2)
+def replicate(report: Report) -> Replication | None:
+    """None unless the report has the paper's four runs."""
+    possible = set(published.RUNS) <= set(report.names) and not report.trial.known_item
+    return Replication(report) if possible else None
+
+
+def bundle_of(report: Report, source: str, read_image: ReadImage, of_the_paper: bool) -> Bundle:
+    """A report's exports, with the paper's tables and figures if it is of the paper's study."""
+    if of_the_paper and (paper := replicate(report)):
+        return Bundle(report, source, read_image, paper.sheets(), paper.plots(read_image))
+    return Bundle(report, source, read_image)
 
 
 def _as_printed(figure: float) -> Cell:

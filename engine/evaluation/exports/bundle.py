@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
+from typing import Self
 
 from engine.evaluation import tables
 from engine.evaluation.exports import latex, records
@@ -30,7 +30,14 @@ SPREADSHEETS = {
 @dataclass(frozen=True)
 class Export:
     title: str
-    render: Callable[[], bytes]
+    parts: Callable[[], Iterable[bytes]]  # a large file comes piece by piece
+
+    @classmethod
+    def small(cls, title: str, make: Callable[..., bytes], *arguments: object) -> Self:
+        return cls(title, lambda: [make(*arguments)])
+
+    def render(self) -> bytes:
+        return b"".join(self.parts())
 
 
 @dataclass(frozen=True)
@@ -57,19 +64,27 @@ class Bundle:
             plots += [charts.confusion(report, run) for run in report.standings]
         return [*plots, strips(report, telling_queries(report), self.read_image)]
 
-    def files(self) -> dict[str, Export]:
-        report = self.report
-        files = {
-            name: Export(title, partial(_csv, rows, report))
-            for name, (title, rows) in SPREADSHEETS.items()
+    def documents(self) -> dict[str, Export]:
+        return {
+            "tables.tex": Export.small("All tables, in LaTeX", lambda: self.latex().encode()),
+            "methods.txt": Export.small("The methods paragraph", lambda: self.paragraph().encode()),
+            **{
+                name: Export.small(title, _csv, rows, self.report)
+                for name, (title, rows) in SPREADSHEETS.items()
+            },
+            "report.json": Export.small("Figures, tests and parameters", _json, self.report),
         }
-        files["report.json"] = Export("Figures, tests and parameters", partial(_json, report))
-        files["tables.tex"] = Export("All tables, in LaTeX", lambda: self.latex().encode())
-        files["methods.txt"] = Export("The methods paragraph", lambda: self.paragraph().encode())
-        for plot in self.plots():
-            files[f"{plot.name}.svg"] = Export(plot.title, partial(plot.render, "svg"))
-            files[f"{plot.name}.pdf"] = Export(plot.title, partial(plot.render, "pdf"))
-        return files
+
+    def files(self) -> dict[str, Export]:
+        return self.documents() | plot_files(self.plots())
+
+
+def plot_files(plots: Iterable[Plot]) -> dict[str, Export]:
+    return {
+        f"{plot.name}.{file_format}": Export.small(plot.title, plot.render, file_format)
+        for plot in plots
+        for file_format in ("svg", "pdf")
+    }
 
 
 def _csv(rows: Callable[[Report], Iterable[Sequence[object]]], report: Report) -> bytes:

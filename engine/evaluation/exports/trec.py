@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from urllib.parse import quote
 
 from engine.arrays import Integers
@@ -9,7 +10,7 @@ from engine.evaluation.rankings import Rankings, full_rankings
 from engine.evaluation.trial import Trial
 from engine.ranking.ranker import Ranker
 
-_DISTANCES_PER_BLOCK = 2_000_000
+_LINES_PER_BLOCK = 500_000
 
 
 class TrecWriter:
@@ -17,11 +18,6 @@ class TrecWriter:
 
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
-        self._names = [identifier(item.path) for item in trial.dataset]
-        # trec_eval sorts by score and breaks ties by name, so scores count down instead of
-        # holding distances.
-        size = len(trial.gallery)
-        self._places = [f"{rank} {size + 1 - rank}" for rank in range(1, size + 1)]
 
     def qrels(self) -> Iterator[bytes]:
         for query in self.trial.queries:
@@ -38,6 +34,16 @@ class TrecWriter:
         for query, (columns, _) in zip(queries, rankings, strict=True):
             yield self._lines(name, query, self.trial.gallery[columns])
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return [identifier(item.path) for item in self.trial.dataset]
+
+    @cached_property
+    def _places(self) -> list[str]:
+        """Ranks and scores. trec_eval breaks ties in score by name, so the scores count down."""
+        size = len(self.trial.gallery)
+        return [f"{rank} {size + 1 - rank}" for rank in range(1, size + 1)]
+
     def _lines(self, name: str, query: int, results: Integers) -> bytes:
         start, end = f"{self._names[query]} Q0", identifier(name)
         ranked = zip(results.tolist(), self._places, strict=False)
@@ -48,7 +54,7 @@ class TrecWriter:
 
 def query_blocks(trial: Trial) -> list[Integers]:
     """Blocks of queries whose full rankings are small enough to hold and quick to write."""
-    step = max(1, _DISTANCES_PER_BLOCK // len(trial.gallery))
+    step = max(1, _LINES_PER_BLOCK // len(trial.gallery))
     return [trial.queries[start : start + step] for start in range(0, len(trial.queries), step)]
 
 

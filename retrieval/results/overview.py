@@ -1,0 +1,107 @@
+"""The pages of conclusions and tables."""
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from engine.evaluation import tables
+from engine.evaluation.bootstrap import RESAMPLES
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.plots import charts
+from engine.evaluation.plots.strips import telling_queries
+from engine.evaluation.significance import TESTS
+from engine.evaluation.wording import caveats, conclude
+from engine.studies.replication import replicate
+from retrieval.results.strips import side_by_side
+from retrieval.results.viewing import Viewing
+
+CLASSES_ON_OVERVIEW = 30
+ROWS_PER_PAGE = 50
+RUNS_SIDE_BY_SIDE = 3
+
+
+def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[str, Any]:
+    """The context of `results/parts/findings.html`, which needs no request."""
+    report = viewing.report
+    few_classes = len(report.trial.class_rows) <= most_classes
+    rival = [charts.class_differences(report, c.first) for c in report.reference_comparisons[:1]]
+    ranking = [charts.scores(report)] if len(report.runs) > 2 else []
+    one_pair = len(report.runs) == 2
+    return {
+        "viewing": viewing,
+        "conclusion": conclude(report),
+        "caveats": caveats(report),
+        "summary": tables.summary(report),
+        "classes": tables.classes(report, slice(most_classes)),
+        "more_classes": not few_classes,
+        "class_tests": tables.class_comparisons(report) if one_pair and few_classes else None,
+        "plots": [*charts.sweeps(report), *rival, charts.precision_recall(report), *ranking],
+        "examples": [
+            side_by_side(viewing, row, report.standings[:RUNS_SIDE_BY_SIDE])
+            for row in telling_queries(report)
+        ],
+        "costs": tables.costs(report),
+    }
+
+
+def overview(request: HttpRequest, viewing: Viewing) -> HttpResponse:
+    return render(request, "results/overview.html", findings(viewing))
+
+
+def classes(request: HttpRequest, viewing: Viewing) -> HttpResponse:
+    page, shown = _paged(request, len(viewing.report.trial.class_rows))
+    context = {"viewing": viewing, "page": page, "sheet": tables.classes(viewing.report, shown)}
+    return render(request, "results/classes.html", context)
+
+
+def tests(request: HttpRequest, viewing: Viewing) -> HttpResponse:
+    report = viewing.report
+    by_class = request.GET.get("by") == "class"
+    family = report.class_comparisons if by_class else report.comparisons
+    page, shown = _paged(request, len(family))
+    rivals = [found.first for found in report.reference_comparisons[:4]]
+    context = {
+        "viewing": viewing,
+        "conclusion": conclude(report),
+        "by_class": by_class,
+        "page": page,
+        "sheet": (tables.class_comparisons if by_class else tables.comparisons)(report, shown),
+        "plots": [charts.class_differences(report, run) for run in rivals],
+    }
+    return render(request, "results/tests.html", context)
+
+
+def paper(request: HttpRequest, viewing: Viewing) -> HttpResponse:
+    # The paper fixes its own metric and test, whatever the other pages show.
+    viewing = Viewing(viewing.experiment, token=viewing.token)
+    replication = replicate(viewing.report) if viewing.of_the_paper else None
+    if replication is None:
+        raise Http404
+    adaptive = replication.adaptive
+    context = {
+        "viewing": viewing,
+        "published": replication.published,
+        "conclusion": conclude(replication.fixed.report),
+        "contests": [
+            {"table": replication.table(contest), "plot": replication.significance(contest)}
+            for contest in (adaptive, replication.fixed)
+        ],
+        "examples": [
+            side_by_side(viewing, row, adaptive.runs) for row in telling_queries(adaptive.report)
+        ],
+        "against_k": replication.against_k(),
+        "other_methods": replication.other_methods(),
+    }
+    return render(request, "results/paper.html", context)
+
+
+def definitions(request: HttpRequest, viewing: Viewing) -> HttpResponse:
+    context = {"metrics": METRICS.values(), "tests": TESTS.values(), "resamples": RESAMPLES}
+    return render(request, "results/definitions.html", context | {"viewing": viewing})
+
+
+def _paged(request: HttpRequest, count: int) -> tuple[Page, slice]:
+    page = Paginator(range(count), ROWS_PER_PAGE).get_page(request.GET.get("page"))
+    return page, slice((page.number - 1) * ROWS_PER_PAGE, page.number * ROWS_PER_PAGE)

@@ -1,0 +1,66 @@
+"""Links within a mount. Each gives a whole `href`, or nothing where there is nowhere to go."""
+
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+
+from engine.evaluation.metrics import METRICS
+from engine.evaluation.sheets import Cell
+from engine.evaluation.significance import TESTS
+from retrieval.results.viewing import Viewing
+
+register = template.Library()
+
+
+@register.filter
+def as_href(url: str) -> str:
+    return format_html(' href="{}"', url) if url else ""
+
+
+@register.simple_tag
+def href(viewing: Viewing, name: str, *arguments: object, **query: object) -> str:
+    return as_href(viewing.url(name, *arguments, **query))
+
+
+@register.simple_tag
+def plot_url(viewing: Viewing, name: str, **query: object) -> str:
+    return viewing.plot(name, **query)
+
+
+@register.filter
+def link_of(cell: Cell, viewing: Viewing) -> str:
+    """A figure leads to its queries, and a heading to its definition."""
+    if cell.term:
+        page = viewing.url("results:definitions")
+        return page and f"{page}#{cell.term}"
+    if (evidence := cell.evidence) is None:
+        return ""
+    return viewing.url(
+        "results:queries",
+        run=evidence.run,
+        against=evidence.against,
+        label=viewing.class_numbers.get(evidence.label),
+        sort=None if evidence.against is None else "difference",
+        **({"metric": evidence.metric} if evidence.metric else {}),
+    )
+
+
+@register.filter
+def heat(share: float | None) -> str:
+    return "" if share is None else f"heat-{round(10 * share)}"
+
+
+@register.inclusion_tag("results/parts/options.html", takes_context=True)
+def report_options(context: template.Context) -> dict[str, Any]:
+    """The form that changes metric and test, and keeps the rest of the page's address."""
+    viewing, address = context["viewing"], context["request"].GET
+    options = viewing.report.options
+    return {
+        "viewing": viewing,
+        "report": viewing.report,
+        "options": options,
+        "metrics": METRICS.values(),
+        "tests": TESTS.values(),
+        "kept": {n: address[n] for n in address if n not in {*type(options).model_fields, "page"}},
+    }

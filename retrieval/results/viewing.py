@@ -1,0 +1,148 @@
+"""One set of result views, mounted wherever a result may be seen: by members, or by a link."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property, lru_cache, wraps
+from typing import Any, TypeAlias
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import URLPattern, path, reverse
+from django.views.decorators.http import require_safe
+
+from engine.errors import InputError
+from engine.evaluation.options import ReportOptions
+from engine.evaluation.report import Report
+from engine.methods.registry import validated
+from engine.studies import cluster_shapes
+from retrieval.experiments.models import Experiment
+
+View: TypeAlias = Callable[..., HttpResponseBase]
+Page: TypeAlias = tuple[str, View, str]  # route, view of (request, viewing, **arguments), name
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """A finished experiment, as one visitor sees it."""
+
+    experiment: Experiment
+    settings: Mapping[str, Any] = field(default_factory=dict)  # may hold report options
+    token: str = ""  # of the share link, when the visitor came by one
+
+    @property
+    def shared(self) -> bool:
+        return bool(self.token)
+
+    @property
+    def layout(self) -> str:
+        return "bare.html" if self.shared else "base.html"
+
+    @property
+    def of_the_paper(self) -> bool:
+        return self.experiment.study == cluster_shapes.STUDY.name
+
+    @cached_property
+    def options(self) -> ReportOptions:
+        given = {n: self.settings[n] for n in ReportOptions.model_fields if self.settings.get(n)}
+        return validated(ReportOptions, given, owner="A report")
+
+    @cached_property
+    def chosen_options(self) -> dict[str, Any]:
+        return self.options.model_dump(exclude_defaults=True)
+
+    @cached_property
+    def report(self) -> Report:
+        return cached_report(self.experiment, self.options)
+
+    @cached_property
+    def class_numbers(self) -> dict[str | None, int]:
+        """How addresses name the classes that have queries."""
+        return {label: number for number, label in enumerate(self.report.trial.class_rows)}
+
+    def path(self, name: str, *arguments: object) -> str:
+        """Where a view such as "results:query" is, within this mount."""
+        if self.shared:
+            return reverse(f"sharing:{name}", args=[self.token, *arguments])
+        return reverse(name, args=[self.experiment.pk, *arguments])
+
+    def url(self, name: str, *arguments: object, **query: object) -> str:
+        """The same, keeping the chosen options. Empty where there is nowhere to go, as offline."""
+        kept = {k: v for k, v in (self.chosen_options | query).items() if v not in (None, "")}
+        return self.path(name, *arguments) + (f"?{urlencode(kept)}" if kept else "")
+
+    def thumbnail(self, position: int) -> str:
+        return self.path("results:thumbnail", position)
+
+    def preview(self, position: int) -> str:
+        return self.path("results:preview", position)
+
+    def plot(self, name: str, **query: object) -> str:
+        return self.url("results:plot", name, **query)
+
+    def require_image(self, position: int) -> None:
+        if position >= len(self.report.trial.dataset):
+            raise Http404
+
+    def require_run(self, run: int) -> None:
+        if not 0 <= run < len(self.report.runs):
+            raise Http404
+
+    def query_row(self, position: int) -> int:
+        """A query's index into the report's scores and rankings."""
+        self.require_image(position)
+        queries = self.report.trial.queries
+        row = int(queries.searchsorted(position))
+        if row == len(queries) or queries[row] != position:
+            raise Http404
+        return row
+
+
+def cached_report(experiment: Experiment, options: ReportOptions | None = None) -> Report:
+    """A finished experiment's results never change, so each process works them out once."""
+    return _report(experiment, experiment.created, options or ReportOptions())
+
+
+@lru_cache(maxsize=16)
+def _report(experiment: Experiment, created: datetime, options: ReportOptions) -> Report:
+    # `created` is in the key because a restored or emptied database gives out its ids again.
+    if options == ReportOptions():
+        return experiment.report(options)
+    default = cached_report(experiment)
+    return Report(default.trial, default.runs, options)
+
+
+def mount(prefix: str, pages: Iterable[Page], admit: Callable[[View], View]) -> list[URLPattern]:
+    """URL patterns for pages. `admit` wraps each view, to check the visitor and give a Viewing."""
+    return [
+        path(prefix + route, require_safe(admit(_explaining_faults(view))), name=name)
+        for route, view, name in pages
+    ]
+
+
+def mount_for_members(pages: Iterable[Page]) -> list[URLPattern]:
+    return mount("experiments/<int:pk>/results/", pages, admit_members)
+
+
+def admit_members(view: View) -> View:
+    @wraps(view)
+    def admitted(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponseBase:
+        experiment = get_object_or_404(Experiment.objects.visible_to(request.user), pk=pk)
+        if not experiment.is_finished:
+            return redirect("experiments:detail", pk)
+        return view(request, Viewing(experiment, request.GET), **arguments)
+
+    return admitted
+
+
+def _explaining_faults(view: View) -> View:
+    @wraps(view)
+    def explaining(request: HttpRequest, viewing: Viewing, **arguments: Any) -> HttpResponseBase:
+        try:
+            return view(request, viewing, **arguments)
+        except InputError as error:
+            context = {"viewing": viewing, "error": error, "back": viewing.path("results:overview")}
+            return render(request, "results/refused.html", context, status=400)
+
+    return explaining

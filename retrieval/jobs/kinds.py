@@ -32,6 +32,7 @@ class JobKind(ABC):
     name: ClassVar[str]  # stored in job rows
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "name" in vars(cls):
             _kinds[cls.name] = cls
 

@@ -1,12 +1,12 @@
 """Running a plan in this process, on every core."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from engine.evaluation.options import ReportOptions
@@ -33,7 +33,7 @@ def run(
     # Numba's matrix products use SciPy's BLAS, which must be loaded to be limited.
     import scipy.linalg.cython_blas  # noqa: F401
 
-    pool = ThreadPoolExecutor(workers or os.cpu_count())
+    pool = ThreadPoolExecutor(workers or cpu_count())
     try:
         with threadpool_limits(1):
             while steps := plan.pending():

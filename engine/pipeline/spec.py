@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -78,6 +78,16 @@ def leaves(runs: Sequence[RunSpec]) -> Iterator[MethodRun | UploadedRun]:
             yield run
 
 
+def distinctly_named(runs: Iterable[RunSpec]) -> list[RunSpec]:
+    """The runs, with a number after any name that is taken."""
+    named: dict[str, RunSpec] = {}
+    for run in runs:
+        names = (f"{run.name} ({n})" if n > 1 else run.name for n in itertools.count(1))
+        name = next(name for name in names if name not in named)
+        named[name] = run.model_copy(update={"name": name})
+    return list(named.values())
+
+
 def sweep(preset: str, choices: Mapping[str, Sequence[Any]] | None = None) -> list[MethodRun]:
     """A run for each combination of values, named for those that vary or leave the preset."""
     choices = choices or {}
@@ -87,7 +97,7 @@ def sweep(preset: str, choices: Mapping[str, Sequence[Any]] | None = None) -> li
     for combination in itertools.product(*choices.values()):
         run = MethodRun.of(preset, dict(zip(choices, combination, strict=True)))
         telling = [
-            f"{key}={_spelled(run.settings[key])}"
+            f"{key}={spelled(run.settings[key])}"
             for key, values in choices.items()
             if len(values) > 1 or run.settings[key] != defaults[key]
         ]
@@ -96,7 +106,8 @@ def sweep(preset: str, choices: Mapping[str, Sequence[Any]] | None = None) -> li
     return list(runs.values())
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
+    """A parameter's value as a person would type it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

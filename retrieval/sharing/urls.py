@@ -1,4 +1,21 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from retrieval.results import pages as results
+from retrieval.results.viewing import mount, mount_for_members
+from retrieval.sharing.admission import admit_link_holders
+from retrieval.sharing.views import links, members
+
+SHARED = "shared/<slug:token>/"
 
 app_name = "sharing"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("collections/<int:pk>/colleagues/", members.members, name="members"),
+    path("collections/<int:pk>/colleagues/role/", members.set_role, name="set_role"),
+    path("collections/<int:pk>/colleagues/leave/", members.leave, name="leave"),
+    path("collections/<int:pk>/colleagues/<int:user_id>/remove/", members.remove, name="remove"),
+    path("experiments/<int:pk>/share/", links.dialog, name="links"),
+    path("links/", links.all_links, name="list"),
+    path("links/<int:link_id>/revoke/", links.revoke, name="revoke"),
+    *mount_for_members([("report.html", links.report, "report")]),
+    path("", include((mount(SHARED, results.PAGES, admit_link_holders), "results"))),
+]

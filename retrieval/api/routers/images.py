@@ -1,0 +1,86 @@
+from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+
+from engine.errors import InputError
+from retrieval.accounts.requests import SignedInRequest
+from retrieval.api.common import Id, Input, file_response, paged
+from retrieval.collections import curation
+from retrieval.collections.models import Collection, Entry
+from retrieval.collections.pictures import thumbnail_response
+from retrieval.collections.views.access import editable, visible
+from retrieval.collections.views.images import original_file
+
+router = Router(tags=["Images"])
+IMAGES = "/collections/{int:collection_id}/images"
+
+
+class ImageOut(Schema):
+    id: int = Field(description="An image gets a new one when it is relabelled.")
+    path: str
+    label: str
+    split: str
+    extra: dict[str, str]
+    sha256: str
+    width: int
+    height: int
+    size: int
+
+
+class ChosenImages(Input):
+    images: list[Id] = Field(max_length=10_000)
+
+
+class Relabelling(ChosenImages):
+    label: str = Field(description="Empty for no class.")
+
+
+class Changed(Schema):
+    changed: int = Field(description="How many images.")
+
+
+@router.get(IMAGES, response=list[ImageOut])
+@paged
+def list_images(
+    request: SignedInRequest,
+    collection_id: int,
+    label: str | None = None,
+    split: str = "",
+    name: str = "",
+) -> QuerySet[Entry]:
+    """An empty `label` finds images without a class. `name` is any part of the path."""
+    return curation.find_entries(visible(request, collection_id), label, name, split)
+
+
+@router.get(IMAGES + "/{int:image_id}/thumbnail", openapi_extra=file_response("image/jpeg"))
+def get_thumbnail(request: SignedInRequest, collection_id: int, image_id: int) -> HttpResponseBase:
+    collection = visible(request, collection_id)
+    entry = get_object_or_404(collection.current_entries(), pk=image_id)
+    return thumbnail_response(collection.owner_id, entry.sha256)
+
+
+@router.get(IMAGES + "/{int:image_id}/original", openapi_extra=file_response())
+def get_original(request: SignedInRequest, collection_id: int, image_id: int) -> HttpResponseBase:
+    return original_file(request, collection_id, image_id)
+
+
+@router.post(IMAGES + "/relabel", response=Changed)
+def relabel_images(request: SignedInRequest, collection_id: int, chosen: Relabelling) -> dict:
+    """Makes a new version. Finished experiments stay as they were."""
+    collection = editable(request, collection_id)
+    return {"changed": curation.relabel(collection, _entries(collection, chosen), chosen.label)}
+
+
+@router.post(IMAGES + "/remove", response=Changed)
+def remove_images(request: SignedInRequest, collection_id: int, chosen: ChosenImages) -> dict:
+    """Makes a new version. Finished experiments stay as they were."""
+    collection = editable(request, collection_id)
+    return {"changed": curation.remove_images(collection, _entries(collection, chosen))}
+
+
+def _entries(collection: Collection, chosen: ChosenImages) -> QuerySet[Entry]:
+    entries = collection.current_entries().filter(pk__in=chosen.images)
+    if missing := set(chosen.images) - set(entries.values_list("pk", flat=True)):
+        raise InputError(f"The collection has no image {min(missing)} now. List its images again.")
+    return entries

@@ -1,0 +1,79 @@
+from typing import Any
+
+from ninja import Field, File, Query, Router, Schema, Status, UploadedFile
+from ninja.errors import HttpError
+
+from engine.images import limits
+from engine.methods.registry import DEFAULT_PRESET
+from engine.search.feedback import MOST_MARKS
+from engine.search.regions import Region
+from retrieval.accounts.requests import SignedInRequest
+from retrieval.api.common import Id, Paging
+from retrieval.api.routers.jobs import JobOut
+from retrieval.collections.views.access import visible
+from retrieval.search.searching import Question, search
+
+router = Router(tags=["Search"])
+
+
+class Wanted(Paging.Input):
+    method: str = DEFAULT_PRESET
+    rerank: str = Field("", description="A re-ranking, or `none`. Empty for the method's own.")
+    region: str = Field("", description="Left, top, right and bottom, as shares of the query.")
+    label: str | None = Field(None, description="List only this class.")
+    good: list[Id] = Field([], max_length=MOST_MARKS, description="Images to move towards.")
+    bad: list[Id] = Field([], max_length=MOST_MARKS, description="Images to move away from.")
+
+
+class Found(Schema):
+    rank: int
+    id: int = Field(alias="image.id")
+    path: str = Field(alias="image.path")
+    label: str = Field(alias="image.label")
+    distance: float
+
+
+class SearchOut(Schema):
+    items: list[Found]
+    count: int
+    unindexed: int = Field(description="Images that the index lacks so far.")
+    job: JobOut | None = Field(description="At work on the index.")
+
+
+ANSWERS = {200: SearchOut, 202: SearchOut}
+
+
+@router.get("/collections/{int:collection_id}/images/{int:image_id}/similar", response=ANSWERS)
+def search_by_image(
+    request: SignedInRequest, collection_id: int, image_id: int, wanted: Query[Wanted]
+) -> Status[Any]:
+    """The first search with a method builds its index, and answers 202 until that is done."""
+    return _answer(request, collection_id, image_id, wanted)
+
+
+@router.post("/collections/{int:collection_id}/search", response=ANSWERS)
+def search_by_file(
+    request: SignedInRequest, collection_id: int, file: File[UploadedFile], wanted: Query[Wanted]
+) -> Status[Any]:
+    """The file is not kept. The answer is 202 while the method's index is being built."""
+    limits.FILE_SIZE.check(file.size or 0, "The file")
+    return _answer(request, collection_id, file.read(), wanted)
+
+
+def _answer(
+    request: SignedInRequest, collection_id: int, image: int | bytes, wanted: Wanted
+) -> Status[Any]:
+    collection = visible(request, collection_id)
+    region = Region.parse(wanted.region) if wanted.region else None
+    question = Question(image, region, wanted.label, wanted.good, wanted.bad)
+    answer = search(collection, request.user, question, wanted.method, wanted.rerank)
+    results, job = answer.results, answer.job
+    if results is None and job and job.can_retry:
+        raise HttpError(409, f"Job {job.pk} stopped before the index was built. Retry it.")
+    page = {
+        "items": results[wanted.offset : wanted.offset + wanted.limit] if results else [],
+        "count": len(results or ()),
+        "unindexed": answer.unindexed,
+        "job": job,
+    }
+    return Status(202 if results is None else 200, page)

@@ -10,12 +10,13 @@ from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import Progress
 
+from cbirsite.cli import printable
 from cbirsite.startup import open_site
 from engine.errors import InputError
 from engine.images.examine import CLUTTER
 from engine.images.labelling import LabelRule
 from engine.images.paths import clean_text
-from engine.text import counted, one_line
+from engine.text import counted
 
 if TYPE_CHECKING:
     from retrieval.collections.imports.report import Report
@@ -75,7 +76,7 @@ def run(options: Namespace) -> int:
         print(json.dumps({"collection": collection.pk, **report.model_dump()}))
     else:
         for line in _summary(collection, report):
-            print(one_line(line))
+            print(printable(line))
     if problem := report.failure or report.label_error:
         raise InputError(problem)
     return 0
@@ -140,7 +141,8 @@ def _summary(collection: "Collection", report: "Report") -> Iterator[str]:
             yield f"  and {len(report.classes) - MOST_CLASSES_LISTED:,} more"
     if report.names_were_guessed:
         yield "The archive states no encoding. If names look wrong, correct them on the site."
+    duplicates = counted(len(report.duplicates), "duplicate")
     yield (
-        f"{collection.name}: {report.added:,} added, {counted(len(report.duplicates), 'duplicate')}, "
+        f"{collection.name}: {report.added:,} added, {duplicates}, "
         f"{len(report.ignored):,} ignored, {len(report.refused):,} refused."
     )

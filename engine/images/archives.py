@@ -68,10 +68,13 @@ def _with_decoded_names(members: list[Member]) -> list[Member]:
         return members
     sample = b"\n".join(sorted(part for part in parts if not part.isascii()))
     encoding = guess_encoding(sample, OF_ZIP_NAMES)
-    return [
-        replace(member, path=decode_path(member.raw_path, encoding)) if member.raw_path else member
-        for member in members
-    ]
+
+    def decoded(member: Member, raw_path: bytes) -> Member:
+        # Names in another encoding are next to never valid UTF-8, so that guess needs no check.
+        in_doubt = raw_path if encoding != "utf_8" else None
+        return replace(member, path=decode_path(raw_path, encoding), raw_path=in_doubt)
+
+    return [decoded(member, member.raw_path) if member.raw_path else member for member in members]
 
 
 def _is_plain_tar(file: IO[bytes]) -> bool:
@@ -161,6 +164,9 @@ def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list
                 stored = info.name.encode("utf_8", "surrogateescape")
                 raw_path = stored if "\ufffd" in path else None
                 members.append(Member(path, info.size, partial(load, offset, info.size), raw_path))
+        # tarfile takes a cut or a damaged header for the end, which is a run of zeros.
+        if file.tell() < archive.offset + tarfile.BLOCKSIZE or any(file.read(2**16)):
+            raise tarfile.ReadError("it breaks off")
     by_path = {member.path: member for member in members}
     return members + [
         replace(by_path[target], path=path, raw_path=None)

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from engine.arrays import Pixels
 from engine.errors import InputError
 from engine.images import limits
-from engine.images.colour import to_eight_bits, to_srgb
+from engine.images.colour import scale_transparent_colour, to_eight_bits, to_srgb
 
 DECODER_VERSION = 1  # raise it when any file's pixels change, to retire cached descriptors
 
@@ -102,6 +102,7 @@ def _render(image: Image.Image, longest_side: int | None) -> Image.Image:
     size = fitted(image.size, longest_side)
     # A JPEG can be decoded straight to a half, a quarter or an eighth of its size.
     draft = image.draft(None, size) if size != image.size else None
+    scale_transparent_colour(image)
     image.load()
     # Read only now: some plug-ins turn the image as they load it, and drop the tag.
     turn = _turn_upright(image)

@@ -29,15 +29,19 @@ ENCODINGS = {
     "cp950": "Traditional Chinese (Big5)",
     "cp949": "Korean",
 }
-# Guessing among fewer is right more often. The others can still be chosen.
-EAST_ASIAN = ["cp932", "gb18030", "cp950", "cp949"]
+# Guessing among fewer is right more often. The others can still be chosen. The likeliest is first.
+EAST_ASIAN = ["cp932", "gb18030", "cp949", "cp950"]
 OF_ZIP_NAMES = ["utf_8", "cp850", "cp866", *EAST_ASIAN]
-OF_TEXT = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1250", "cp1251", "cp1256"]
-OF_TEXT += EAST_ASIAN
+OF_TEXT = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", *EAST_ASIAN]
 
 
 def guess_encoding(data: bytes, among: list[str]) -> str:
-    guess = from_bytes(data, cp_isolation=among, threshold=1).best()
-    if guess is None:
+    """A few names are too little to tell a language by, so the order of `among` settles ties."""
+    guesses = [
+        (name != "utf_8", round(match.chaos, 2), among.index(name))
+        for match in from_bytes(data, cp_isolation=among, threshold=10)
+        for name in match.could_be_from_charset
+    ]
+    if not guesses:
         raise InputError("The text is in no known encoding. Save it as UTF-8.")
-    return guess.encoding
+    return among[min(guesses)[-1]]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from engine.errors import InputError
+from engine.images.encodings import ENCODINGS
 from engine.images.labelling import LabelFile, Labelling, LabelRule, Labels, RowProblem
 from engine.images.layouts import split_named
 from engine.images.matching import PathIndex
@@ -28,6 +29,7 @@ class _Sheet:
     columns: list[str]
     rows: list[Row]  # those below the header, each with a cell for every column
     file_column: int
+    encoding: str
 
 
 def apply_label_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> Labelling:
@@ -39,9 +41,27 @@ def apply_label_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> 
     except InputError as error:
         raise InputError(f"{file.name}: {error}") from error
 
+    labels, problems = _match_rows(sheet, label, split, paths, index)
+    title = "" if label is None else sheet.columns[label]
+    origin = title and f"the column “{title}” of {file.name}"
+    if origin and not sheet.encoding.startswith("utf"):
+        origin += f", read as {ENCODINGS[sheet.encoding]}"
+    rule = rule.model_copy(update={"kind": "file"})
+    return Labelling(rule, labels, origin, problems, file.name, _key(title) in LABEL_HEADERS)
+
+
+def column_titles(paths: Sequence[str], file: LabelFile, encoding: str) -> list[str]:
+    """The columns that could hold classes or splits."""
+    sheet = _read(file.data, encoding, PathIndex(paths))
+    return [sheet.columns[column] for column in _filled_columns(sheet)]
+
+
+def _match_rows(
+    sheet: _Sheet, label: int | None, split: int | None, paths: Sequence[str], index: PathIndex
+) -> tuple[list[Labels], list[RowProblem]]:
     problems = []
     claims: dict[int, list[tuple[int, Labels]]] = defaultdict(list)
-    further = [c for c in range(len(sheet.columns)) if c not in (sheet.file_column, label, split)]
+    further = [column for column in _filled_columns(sheet) if column not in (label, split)]
     for number, cells in sheet.rows:
         name = cells[sheet.file_column]
         found = index.find(name)
@@ -54,28 +74,19 @@ def apply_label_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> 
             reason = f"It is ambiguous: {len(found)} images match, such as {some}. Add the folder."
             problems.append(RowProblem(number, name, reason))
         elif max(len(labels.label), len(labels.split)) > LONGEST_LABEL:
-            reason = f"Its class or split is over {LONGEST_LABEL} characters. Is a quote left open?"
+            reason = f"Its class or split has over {LONGEST_LABEL} characters."
             problems.append(RowProblem(number, name, reason))
         else:
             claims[found[0]].append((number, labels))
 
     result = [Labels("", "", {})] * len(paths)
     for image, ((first_row, first), *others) in claims.items():
-        if rivals := [(row, other) for row, other in others if other[:2] != first[:2]]:
+        if rivals := [row for row, other in others if other[:2] != first[:2]]:
             reason = f"Row {first_row} gives it another class or split, so it has neither."
-            problems += [RowProblem(row, paths[image], reason) for row, _ in rivals]
+            problems += [RowProblem(row, paths[image], reason) for row in rivals]
         else:
             result[image] = first
-    origin = f"the column “{sheet.columns[label]}” of {file.name}" if label is not None else ""
-    rule = rule.model_copy(update={"kind": "file"})
-    headed = label is not None and _key(sheet.columns[label]) in LABEL_HEADERS
-    return Labelling(rule, result, origin, sorted(problems), file.name, headed)
-
-
-def column_titles(paths: Sequence[str], file: LabelFile, encoding: str) -> list[str]:
-    """The columns that could hold classes or splits."""
-    sheet = _read(file.data, encoding, PathIndex(paths))
-    return [sheet.columns[column] for column in _filled_columns(sheet)]
+    return result, sorted(problems)
 
 
 def _cell(cells: list[str], column: int | None) -> str:
@@ -85,7 +96,8 @@ def _cell(cells: list[str], column: int | None) -> str:
 def _read(data: bytes, encoding: str, index: PathIndex) -> _Sheet:
     """Of all the ways to read the file, the one in which a column names the most images."""
     best, best_score = None, (False, False, 0)
-    for rows in readings(data, encoding):
+    for reading in readings(data, encoding):
+        rows = reading.rows
         sample = rows[:20] + rows[20 :: max(1, len(rows) // SAMPLE_ROWS)]
         for column, cells in enumerate(zip_longest(*(cells for _, cells in sample), fillvalue="")):
             names = [cell for cell in set(cells) if index.find(cell)]
@@ -94,16 +106,21 @@ def _read(data: bytes, encoding: str, index: PathIndex) -> _Sheet:
             headed = any(_key(cell) in FILE_HEADERS for cell in cells[:20])
             score = (any(len(cells) > 1 for _, cells in sample), headed, weight)
             if names and score > best_score:
-                best, best_score = (rows, column), score
+                best, best_score = (reading, column), score
     if best is None:
         raise InputError(
             "No row names any of the images. One column should hold file names or paths, "
             "and another their classes."
         )
-    return _with_header(*best, index)
+    reading, file_column = best
+    if reading.fault:
+        raise InputError(reading.fault)
+    return _Sheet(*_split_header(reading.rows, file_column, index), file_column, reading.encoding)
 
 
-def _with_header(rows: list[Row], file_column: int, index: PathIndex) -> _Sheet:
+def _split_header(
+    rows: list[Row], file_column: int, index: PathIndex
+) -> tuple[list[str], list[Row]]:
     width = max(len(cells) for _, cells in rows)
     rows = [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
     first = next(
@@ -119,7 +136,7 @@ def _with_header(rows: list[Row], file_column: int, index: PathIndex) -> _Sheet:
     )
     titles, start = ([""] * width, first) if header is None else (rows[header][1], header + 1)
     columns = [title or f"column {number}" for number, title in enumerate(titles, 1)]
-    return _Sheet(columns, [row for row in rows[start:] if row[1] != titles], file_column)
+    return columns, [row for row in rows[start:] if row[1] != titles]
 
 
 def _split_column(sheet: _Sheet, chosen: str) -> int | None:

@@ -21,6 +21,9 @@ from engine.images.paths import TABLE_SUFFIXES, has_suffix, is_clutter, unused_p
 from engine.images.sources import open_source
 
 MOST_LISTED = 20
+GUESSED_NAMES = (
+    "The archive states no encoding. If names look wrong, unpack it and give the folder."
+)
 
 
 class Skipped(NamedTuple):
@@ -79,6 +82,8 @@ def scan(
         )
         others = [member.path for member in ignored if member.path != labelling.label_file]
         notices = [*_label_notices(labelling), *_file_notices(dataset, others)]
+        if any(member.raw_path for member in members):
+            notices.append(GUESSED_NAMES)
         yield Found(dataset, skipped, notices, lambda sha256: by_hash[sha256].read())
 
 

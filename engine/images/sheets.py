@@ -6,7 +6,8 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
 
 from engine.errors import InputError
 from engine.images import limits
@@ -16,33 +17,50 @@ from engine.images.paths import clean_text
 Row: TypeAlias = tuple[int, list[str]]  # the number that a spreadsheet shows, and the cells
 
 SEPARATORS = ",;\t| "
+END = "\x04"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def readings(data: bytes, encoding: str = "") -> Iterator[list[Row]]:
+class Reading(NamedTuple):
+    rows: list[Row]  # those that are not empty
+    fault: str = ""  # why the rest of the file cannot be read this way
+    encoding: str = "utf_8"
+
+
+def readings(data: bytes, encoding: str = "") -> Iterator[Reading]:
     """Each way to read a file as rows: one for each sheet, or for each separator in the text."""
     limits.LABEL_FILE_SIZE.check(len(data), "The label file")
     if data.startswith(OLD_EXCEL):
         raise InputError("It is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    for table in _sheets(data) if data.startswith(b"PK\x03\x04") else _tables(data, encoding):
-        rows = ((number, list(map(_cell_text, cells))) for number, cells in enumerate(table, 1))
-        yield [(number, cells) for number, cells in rows if any(cells)]
+    if data.startswith(b"PK\x03\x04"):
+        yield from (Reading(_numbered(sheet)) for sheet in _sheets(data))
+        return
+    encoding = encoding or guess_encoding(data, OF_TEXT)
+    text = data.decode(encoding, "replace").lstrip("\ufeff")
+    for separator in [separator for separator in SEPARATORS if separator in text] or [","]:
+        yield _separated(text, separator)._replace(encoding=encoding)
+
+
+def _separated(text: str, separator: str) -> Reading:
+    # A quote that is left open swallows all that follows, and so this last line too.
+    lines = io.StringIO(f"{text}\n{END}", newline="")
+    table: list[list[str]] = []
+    with suppress(csv.Error):
+        table.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    if table[-1:] == [[END]]:
+        return Reading(_numbered(table[:-1]))
+    return Reading(_numbered(table), f"A quote near row {len(table)} is never closed.")
+
+
+def _numbered(table: list[list[str]]) -> list[Row]:
+    rows = ((number, list(map(_cell_text, cells))) for number, cells in enumerate(table, 1))
+    return [(number, cells) for number, cells in rows if any(cells)]
 
 
 def _cell_text(cell: str) -> str:
     """An apostrophe before a formula's sign is how exports, ours too, keep a cell as text."""
     text = clean_text(cell)
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
-
-
-def _tables(data: bytes, encoding: str) -> Iterator[list[list[str]]]:
-    text = data.decode(encoding or guess_encoding(data, OF_TEXT), "replace").lstrip("\ufeff")
-    for separator in [separator for separator in SEPARATORS if separator in text] or [","]:
-        lines = io.StringIO(text, newline="")
-        try:
-            yield list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        except csv.Error:  # Quotes that pair up under one separator need not under another.
-            continue
 
 
 def _sheets(data: bytes) -> list[list[list[str]]]:

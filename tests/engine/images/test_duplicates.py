@@ -1,0 +1,34 @@
+import numpy as np
+from PIL import Image, ImageOps
+from skimage import data
+
+from engine.images.decode import decode_image
+from engine.images.duplicates import MOST_DIFFERING_BITS, fingerprint, look_alikes
+from tests.support.intake import encoded, pattern
+
+
+def test_resized_and_recompressed_copies_are_grouped_and_other_pictures_are_not():
+    cat, astronaut = Image.fromarray(data.chelsea()), Image.fromarray(data.astronaut())
+    images = [
+        cat,
+        astronaut,
+        cat.resize((150, 100)),
+        decode_image(encoded(astronaut, "JPEG", quality=30)),
+        ImageOps.mirror(cat),
+        Image.new("RGB", (9, 9), "red"),
+        Image.new("RGB", (1, 1), "blue"),
+        *map(pattern, range(50)),
+    ]
+    assert sorted(look_alikes(list(map(fingerprint, images)))) == [[0, 2], [1, 3]]
+
+
+def test_the_banded_search_misses_no_pair():
+    random = np.random.default_rng(0)
+    prints, expected = [], []
+    for flips in random.integers(0, 2 * MOST_DIFFERING_BITS, 300):
+        bits = random.integers(2, size=64, dtype=np.uint8)
+        other = bits ^ (random.permutation(64) < flips)
+        if flips <= MOST_DIFFERING_BITS:
+            expected.append([len(prints), len(prints) + 1])
+        prints += [np.packbits(shape).tobytes().hex() + "00" * 12 for shape in (bits, other)]
+    assert sorted(look_alikes(prints)) == expected

@@ -1,0 +1,83 @@
+import pytest
+
+from engine.images.labelling import LabelFile, LabelRule
+from engine.images.labels import label_images
+
+
+def labelled(paths, **options):
+    rule = options.pop("rule", LabelRule())
+    return [
+        "/".join(filter(None, (given.split, given.label))) or "-"
+        for given in label_images(paths.split(), rule, **options).labels
+    ]
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ("cat/1.jpg dog/1.jpg", "cat dog"),
+        ("cat/a.jpg", "cat"),
+        ("a/b/cat/1.jpg a/b/dog/1.jpg", "cat dog"),
+        ("set/cover.jpg set/all/cat/1.jpg set/all/dog/1.jpg", "- cat dog"),
+        ("cat/images/1.jpg dog/images/1.jpg", "cat dog"),
+        (
+            "pets/train/cat/1.jpg pets/test/cat/1.jpg pets/test/dog/1.jpg",
+            "train/cat test/cat test/dog",
+        ),
+        ("cat/Training/1.jpg cat/test_set/2.jpg dog/test_set/1.jpg", "train/cat test/cat test/dog"),
+        ("seg_train/seg_train/sea/1.jpg seg_test/seg_test/sky/1.jpg", "train/sea test/sky"),
+        ("train/cat/1.jpg test/cat/1.jpg extra/dog/1.jpg", "train/cat test/cat extra/dog"),
+        ("train/cat/1.jpg train/dog/1.jpg test/9.jpg", "train/cat train/dog test"),
+        ("bus/1.jpg train/1.jpg", "bus train"),
+        ("train/bus/1.jpg train/train/1.jpg test/train/1.jpg", "train/bus train/train test/train"),
+        ("train/cat.1.jpg train/dog.1.jpg test/cat.2.jpg", "train/cat train/dog test/cat"),
+        ("cat_001.jpg cat_002.jpg great_dane-1.jpg cat3.jpg", "cat cat great_dane cat"),
+        ("007_1.jpg 007_2.jpg 008_1.jpg", "007 007 008"),
+        ("w/0.jpg w/99.jpg w/100.jpg w/101.jpg", "0 0 1 1"),
+        ("IMG_1.jpg IMG_2.jpg DSC_1.jpg DSC_2.jpg", "- - - -"),
+        ("beach.jpg sunset.jpg", "- -"),
+        ("NA/1.jpg 007/1.jpg 1.0/1.jpg", "NA 007 1.0"),
+    ],
+)
+def test_the_rule_is_guessed_from_the_layout(paths, expected):
+    assert labelled(paths) == expected.split()
+
+
+def test_wang_flat_has_ten_classes_but_photos_counted_from_one_have_none():
+    wang = label_images([f"{number}.jpg" for number in range(1000)], LabelRule())
+    assert wang.class_counts == {str(label): 100 for label in range(10)}
+    for count in (200, 250, 1000):
+        counted = label_images([f"{n}.jpg" for n in range(1, count + 1)], LabelRule())
+        assert counted.class_counts == {"": count}
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ({"kind": "folders", "level": 2}, "cat plants"),
+        ({"kind": "number", "class_size": 10}, "2 -"),
+        ({"kind": "prefix"}, "- rose"),
+        ({"kind": "none"}, "- -"),
+    ],
+)
+def test_a_chosen_rule_is_followed(rule, expected):
+    paths = "animals/cat/25.jpg plants/rose_1.jpg"
+    assert labelled(paths, rule=LabelRule(**rule)) == expected.split()
+
+
+def test_a_few_more_images_are_labelled_as_their_collection_was():
+    assert labelled("new/cat_9.jpg", usual_rule=LabelRule(kind="prefix")) == ["cat"]
+    paths = "bird/left_1.jpg bird/right_1.jpg"
+    assert labelled(paths, usual_rule=LabelRule(kind="folders")) == ["bird", "bird"]
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (b"file,label\n1.jpg,x\n2.jpg,y", ["x", "y"]),
+        (b"file,caption\n1.jpg,A cat asleep\n2.jpg,A dog", ["cat", "dog"]),
+        (b"year,label\n1999,x", ["cat", "dog"]),
+    ],
+)
+def test_a_table_among_the_images_is_used_only_if_it_holds_their_classes(table, expected):
+    assert labelled("cat/1.jpg dog/2.jpg", found_tables=[LabelFile("t.csv", table)]) == expected

@@ -1,4 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from retrieval.dashboard import views
 
 app_name = "dashboard"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("activity/", views.activity, name="activity"),
+    path("sample/", views.sample, name="sample"),
+]

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from engine.errors import InputError
 from engine.pipeline.spec import ExperimentSpec, FusedRun, RunSpec
-from engine.ranking.fusion import RULE_TITLES, FusionRule
+from engine.ranking.fusion import RULE_TITLES
 from retrieval.collections.models import Collection
 from retrieval.experiments.editing import fitting_name
 from retrieval.experiments.launching import launch, name_for
@@ -79,7 +79,7 @@ def compare(runs: Sequence[Run], user: Any) -> Experiment:
     return comparison
 
 
-def fuse(runs: Sequence[Run], rule: FusionRule, user: Any) -> Experiment:
+def fuse(runs: Sequence[Run], rule: str, user: Any) -> Experiment:
     """Launch an experiment that sets these runs against their fusion."""
     spec, like = _joint_spec(runs), runs[0].experiment
     fused = spec.model_copy(

@@ -6,7 +6,6 @@ from typing import Any
 from django.db import transaction
 
 from engine.errors import InputError
-from engine.images import limits
 from engine.images.paths import clean_text
 from engine.methods.registry import find_preset
 from engine.pipeline.experiment import Experiment as EngineExperiment
@@ -85,7 +84,6 @@ def upload_run(
     collection: Collection, file_name: str, data: bytes, distance: VectorDistance = "cosine"
 ) -> str:
     """Keep embeddings, distances or a TREC run, and give the `upload` of an `UploadedRun`."""
-    limits.FILE_SIZE.check(len(data), file_name)
     arrays = read_run(file_name, data, collection.current_version.dataset(), distance)
     return store_upload(ArrayStore(collection.owner_id), arrays)
 

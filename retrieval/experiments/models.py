@@ -37,7 +37,7 @@ class ExperimentQuerySet(models.QuerySet["Experiment"]):
 
     def of(self, collections: Iterable[Collection]) -> "ExperimentQuerySet":
         within = self.filter(version__collection__in=collections)
-        return within.select_related("version__collection", "job")
+        return within.select_related("version__collection__current_version", "job")
 
 
 class Experiment(WithJob):

@@ -15,7 +15,7 @@ from retrieval.jobs.models import Job
 from retrieval.jobs.pipeline import PipelineKind
 
 
-class RunExperiment(PipelineKind[Plan]):
+class RunExperiment(PipelineKind):
     name = "experiment"
 
     def build(self, job: Job, without: set[str]) -> Plan:

@@ -1,4 +1,23 @@
-from django.urls import URLPattern
+from django.urls import include, path
+
+from retrieval.experiments.views import designing, leaderboards, managing
 
 app_name = "experiments"
-urlpatterns: list[URLPattern] = []
+
+on_a_collection = [
+    path("new/", designing.design, name="design"),
+    path("new/estimate/", designing.estimate, name="estimate"),
+    path("new/upload/", designing.upload, name="upload"),
+    path("new/study/", designing.study, name="study"),
+    path("runs/", leaderboards.runs, name="runs"),
+    path("runs/combine/", leaderboards.combine, name="combine"),
+]
+urlpatterns = [
+    path("", managing.experiments, name="list"),
+    path("new/", designing.choose_collection, name="new"),
+    path("parameters/<path:preset>/", designing.parameters, name="parameters"),
+    path("on/<int:pk>/", include(on_a_collection)),
+    path("<int:pk>/", managing.detail, name="detail"),
+    path("<int:pk>/edit/", managing.edit, name="edit"),
+    path("<int:pk>/delete/", managing.delete, name="delete"),
+]

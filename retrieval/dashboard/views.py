@@ -1,0 +1,74 @@
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from retrieval.collections.models import Collection
+from retrieval.collections.views.access import numbers
+from retrieval.dashboard.sample import TOY, sample_experiment
+from retrieval.dashboard.tasks import MakeSample
+from retrieval.experiments.comparing import leaderboards
+from retrieval.experiments.models import Experiment
+from retrieval.jobs.control import retry, start
+from retrieval.jobs.models import Job, worker_is_running
+
+COLLECTIONS = 12
+EXPERIMENTS = 6
+JOBS = 10
+FAILURES_STAY = timedelta(days=1)
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    visible = Collection.objects.visible_to(request.user)
+    newest = visible.select_related("current_version", "owner").order_by(
+        "-current_version__created_at"
+    )
+    collections = list(newest[:COLLECTIONS])
+    boards = leaderboards(collections)
+    recent = Experiment.objects.visible_to(request.user).prefetch_related("runs")
+    context = {
+        "collections": [(one, next(iter(boards[one.pk]), None)) for one in collections],
+        "collection_count": visible.count(),
+        "experiments": recent[:EXPERIMENTS],
+    }
+    return render(request, "dashboard/home.html", context | _activity(request.user))
+
+
+@require_safe
+def activity(request: HttpRequest) -> HttpResponse:
+    """The jobs alone. When one that the page showed has ended, the rest of it is out of date."""
+    shown = Job.objects.involving(request.user).filter(pk__in=numbers(request.GET.getlist("job")))
+    if shown.exclude(state__in=Job.ACTIVE_STATES).exists():
+        return HttpResponseClientRefresh()
+    return render(request, "dashboard/activity.html", _activity(request.user))
+
+
+def sample(request: HttpRequest) -> HttpResponse:
+    """POST makes the sample. GET follows its making, and then leads to its experiment."""
+    # The job is read first: if it ends meanwhile, its experiment is there.
+    jobs = Job.objects.filter(kind=MakeSample.name, owner=request.user)
+    job = jobs.exclude(state=Job.State.DONE).last()
+    if experiment := sample_experiment(request.user):
+        return redirect(experiment)
+    if request.method == "POST":
+        if job:
+            retry(job)
+        else:
+            owner_id = request.user.pk
+            start(MakeSample, title="Sample collection", owner_id=owner_id, url=request.path)
+        return redirect("dashboard:sample")
+    if job is None:
+        return redirect("dashboard:home")
+    return render(request, "dashboard/sample.html", {"job": job, "toy": TOY})
+
+
+def _activity(user: Any) -> dict[str, Any]:
+    lately_failed = Q(state=Job.State.FAILED, finished_at__gte=timezone.now() - FAILURES_STAY)
+    jobs = Job.objects.involving(user).filter(Q(state__in=Job.ACTIVE_STATES) | lately_failed)
+    return {"jobs": jobs.order_by("pk")[:JOBS], "no_worker": not worker_is_running()}

@@ -1,0 +1,54 @@
+"""Filling the launch form from an earlier experiment."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.http import QueryDict
+
+from engine.errors import InputError
+from engine.pipeline.spec import MethodRun, RunSpec, sweep
+from retrieval.experiments.editing import fitting_name
+from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
+from retrieval.experiments.models import Experiment
+
+
+def data_like(experiment: Experiment) -> QueryDict:
+    """Form data that gives the same runs under the same protocol."""
+    data = ProtocolForm.data_for(experiment.protocol)
+    data["name"] = fitting_name(f"Copy of {experiment.name}")
+
+    by_preset = defaultdict(list)
+    whole: list[RunSpec] = []
+    for run in experiment.design.runs:
+        if isinstance(run, MethodRun):
+            by_preset[run.preset].append(run)
+        else:
+            whole.append(run)
+    for preset, runs in by_preset.items():
+        choices = _as_sweep(preset, runs)
+        if choices is None:
+            whole += runs
+            continue
+        data.appendlist("method", preset)
+        if choices:
+            data.update(ParameterForm.data_for(preset, choices))
+    data.setlist("run", [run.model_dump_json() for run in whole])
+    return data
+
+
+def _as_sweep(preset: str, runs: Sequence[MethodRun]) -> dict[str, list[Any]] | None:
+    """The lists of values that make exactly these runs today, if there are any."""
+    choices: dict[str, list[Any]] = defaultdict(list)
+    for run in runs:
+        for name, value in run.settings.items():
+            if value not in choices[name]:
+                choices[name].append(value)
+    try:
+        defaults, swept = MethodRun.of(preset).settings, sweep(preset, choices)
+    except InputError:
+        return None
+    settings = [run.settings for run in runs]
+    if len(swept) != len(runs) or any(run.settings not in settings for run in swept):
+        return None
+    return {name: values for name, values in choices.items() if values != [defaults[name]]}

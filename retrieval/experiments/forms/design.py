@@ -1,0 +1,132 @@
+"""The launch form: from what was ticked and typed to an `ExperimentSpec`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django import forms
+from django.http import QueryDict
+from pydantic import ValidationError
+
+from engine.errors import InputError
+from engine.methods.registry import DEFAULT_PRESET, presets
+from engine.pipeline.spec import ExperimentSpec, RunSpec
+from engine.ranking.fusion import RULE_TITLES
+from retrieval.collections.models import Version
+from retrieval.experiments.comparing import distinctly_named, fusion
+from retrieval.experiments.forms.describing import DescriptionForm
+from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
+from retrieval.experiments.launching import BASELINES
+from retrieval.experiments.models import RUN_SPECS
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A preset, as the form lists it."""
+
+    name: str
+    summary: str
+    why_unavailable: str | None
+    is_chosen: bool
+    parameters: ParameterForm | None  # fetched when they are first unfolded
+
+
+class DesignForm:
+    """Beside the parts' own fields, it reads `method`, `run`, `fuse` and `rule`, each repeatable.
+
+    A `run` is a whole run as JSON: an upload, or one of a clone that no preset's fields describe.
+    """
+
+    def __init__(self, version: Version, data: QueryDict) -> None:
+        self.data = data
+        self.description = DescriptionForm(data)
+        self.protocol = ProtocolForm(version, data)
+
+    @staticmethod
+    def first_data() -> QueryDict:
+        data = QueryDict(mutable=True)
+        data.setlist("method", [DEFAULT_PRESET, *BASELINES])
+        return data
+
+    @property
+    def methods(self) -> list[Offer]:
+        return [self._offer(name) for name in _presets_in_order() if name not in BASELINES]
+
+    @property
+    def baselines(self) -> list[Offer]:
+        return [self._offer(name) for name in BASELINES]
+
+    @property
+    def whole_runs(self) -> list[RunSpec]:
+        return [run for run in map(_parsed, self.data.getlist("run")) if run]
+
+    @cached_property
+    def unfused_runs(self) -> list[RunSpec]:
+        def runs_of(names: list[str]) -> list[RunSpec]:
+            return [run for name in names for run in ParameterForm(name, self.data).runs()]
+
+        if None in map(_parsed, self.data.getlist("run")):
+            raise InputError("One of the added runs could not be read. Add it again.")
+        chosen = list(dict.fromkeys(self.data.getlist("method")))
+        methods = runs_of([name for name in chosen if name not in BASELINES])
+        baselines = runs_of([name for name in chosen if name in BASELINES])
+        return distinctly_named([*methods, *self.whole_runs, *baselines])
+
+    def fusion_form(self) -> "FusionForm":
+        try:
+            names = [run.name for run in self.unfused_runs]
+        except InputError:  # A slip while typing must not clear the ticks.
+            names = self.data.getlist("fuse")
+        return FusionForm(names, self.data)
+
+    def spec(self) -> ExperimentSpec:
+        runs = self.unfused_runs
+        if parts := [run for run in runs if run.name in self.data.getlist("fuse")]:
+            rules = self.data.getlist("rule") or list(RULE_TITLES)[:1]
+            runs = distinctly_named([*runs, *(fusion(parts, rule) for rule in rules)])
+        return ExperimentSpec(protocol=self.protocol.protocol(), runs=runs)
+
+    def _offer(self, name: str) -> Offer:
+        method_type, preset = presets()[name]
+        fields = (f"{name}-{field}" for field in method_type.parameter_model.model_fields)
+        return Offer(
+            name,
+            preset.summary,
+            method_type.why_unavailable(),
+            is_chosen=name in self.data.getlist("method"),
+            parameters=ParameterForm(name, self.data)
+            if any(f in self.data for f in fields)
+            else None,
+        )
+
+
+class FusionForm(forms.Form):
+    """For show alone. It is drawn again whenever the runs change, with the ticks that remain."""
+
+    fuse = forms.MultipleChoiceField(
+        label="Runs to fuse",
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "chips"}),
+    )
+    rule = forms.MultipleChoiceField(
+        label="Rule",
+        help_text="Reciprocal rank uses only the order of each ranking. Score sum uses distances.",
+        choices=list(RULE_TITLES.items()),
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "chips"}),
+    )
+
+    def __init__(self, names: list[str], data: QueryDict) -> None:
+        rules = data.getlist("rule") or list(RULE_TITLES)[:1]
+        super().__init__(initial={"fuse": data.getlist("fuse"), "rule": rules})
+        self.fields["fuse"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+
+
+def _presets_in_order() -> list[str]:
+    return sorted(presets(), key=lambda name: name != DEFAULT_PRESET)
+
+
+def _parsed(text: str) -> RunSpec | None:
+    try:
+        return RUN_SPECS.validate_json(text)
+    except ValidationError:
+        return None

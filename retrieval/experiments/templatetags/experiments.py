@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django import template
+
+from engine.pipeline.spec import FusedRun, MethodRun, RunSpec, UploadedRun, leaves
+from engine.ranking.fusion import RULE_TITLES
+from retrieval.experiments.forms.parameters import spelled
+from retrieval.experiments.models import Experiment
+
+register = template.Library()
+
+
+@register.filter
+def editable_by(experiment: Experiment, user: Any) -> bool:
+    return experiment.collection.is_editable_by(user)
+
+
+@register.filter
+def origin(run: RunSpec) -> str:
+    """Where a run comes from, in a few words."""
+    if isinstance(run, FusedRun):
+        return f"{RULE_TITLES[run.rule]} of {', '.join(part.name for part in run.parts)}"
+    return f"Preset {run.preset}" if isinstance(run, MethodRun) else "An uploaded file"
+
+
+@register.filter
+def parts_of(run: RunSpec) -> Iterator[MethodRun | UploadedRun]:
+    return leaves([run])
+
+
+@register.filter
+def settings_of(run: MethodRun | UploadedRun) -> list[tuple[str, str]]:
+    """As recorded at launch, with no help from the method, which may be gone."""
+    settings = run.settings if isinstance(run, MethodRun) else run.reranking.model_dump()
+    return [(name, spelled(settings[name])) for name in sorted(settings)]
+
+
+@register.filter
+def software_of(experiment: Experiment) -> list[tuple[str, list[str]]]:
+    """Each package with its versions. Compared runs may have been made with different ones."""
+    used = [run.software for run in experiment.runs.all()]
+    return [
+        (package, sorted({versions[package] for versions in used if package in versions}))
+        for package in sorted(set().union(*used))
+    ]

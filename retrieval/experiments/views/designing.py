@@ -1,0 +1,112 @@
+"""The launch page, and the parts of it that are fetched as the user works."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import reswap, retarget, trigger_client_event
+
+from engine.errors import InputError
+from engine.methods.registry import presets
+from engine.studies.registry import STUDIES
+from retrieval.collections.models import Collection
+from retrieval.collections.views.access import editable, numbers
+from retrieval.experiments.forms.cloning import data_like
+from retrieval.experiments.forms.design import DesignForm
+from retrieval.experiments.forms.parameters import ParameterForm, cleaned
+from retrieval.experiments.forms.uploads import UploadForm
+from retrieval.experiments.launching import launch, launch_study, prepare
+from retrieval.experiments.models import Experiment
+from retrieval.jobs.models import Worker
+
+
+@require_safe
+def choose_collection(request: HttpRequest) -> HttpResponse:
+    if asked := numbers(request.GET.getlist("collection")):
+        return redirect("experiments:design", editable(request, asked[0]).pk)
+    filled = Collection.objects.editable_by(request.user).filter(current_version__image_count__gt=0)
+    usable = list(filled.select_related("current_version", "owner").order_by("-pk"))
+    if len(usable) == 1:
+        return redirect("experiments:design", usable[0].pk)
+    return render(request, "experiments/choose.html", {"collections": usable})
+
+
+def design(request: HttpRequest, pk: int) -> HttpResponse:
+    collection = editable(request, pk)
+    version, original, refusal = collection.current_version, None, None
+    if request.method == "POST":
+        form = DesignForm(version, request.POST)
+        try:
+            return redirect(launch(version, form.spec(), request.user, **cleaned(form.description)))
+        except InputError as error:
+            refusal = error
+    elif cloned := numbers(request.GET.getlist("clone")):
+        original = get_object_or_404(Experiment.objects.of([collection]), pk=cloned[0])
+        form = DesignForm(version, data_like(original))
+    else:
+        form = DesignForm(version, DesignForm.first_data())
+    context = {
+        "collection": collection,
+        "version": version,
+        "design": form,
+        "original": original,
+        "refusal": refusal,
+        "studies": STUDIES.values(),
+        "upload_form": UploadForm(),
+    }
+    return render(request, "experiments/design.html", context)
+
+
+@require_safe
+def parameters(request: HttpRequest, preset: str) -> HttpResponse:
+    if preset not in presets():
+        raise Http404
+    form = ParameterForm(preset, ParameterForm.data_for(preset, {}))
+    return render(request, "experiments/design/parameters.html", {"form": form})
+
+
+@require_POST
+def estimate(request: HttpRequest, pk: int) -> HttpResponse:
+    version = editable(request, pk).current_version
+    form = DesignForm(version, request.POST)
+    context: dict[str, Any] = {"fusion": form.fusion_form()}
+    try:
+        plan = prepare(version, form.spec())
+        context |= {
+            "runs": plan.spec.runs,
+            "trial": plan.trial,
+            "seconds": plan.seconds_left() / max(1, Worker.objects.count()),
+        }
+    except InputError as error:
+        context["error"] = error
+    return render(request, "experiments/design/estimate.html", context)
+
+
+@require_POST
+def upload(request: HttpRequest, pk: int) -> HttpResponse:
+    collection = editable(request, pk)
+    try:
+        run = UploadForm(request.POST, request.FILES).save(collection)
+    except InputError as error:
+        return render(request, "experiments/design/refusal.html", {"error": error})
+    response = render(request, "experiments/design/whole_run.html", {"run": run})
+    response = reswap(retarget(response, "#whole-runs"), "beforeend")
+    return trigger_client_event(response, "run-added", after="settle")
+
+
+@require_POST
+def study(request: HttpRequest, pk: int) -> HttpResponse:
+    collection = editable(request, pk)
+    try:
+        launched = launch_study(
+            collection.current_version, request.POST.get("study", ""), request.user
+        )
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect("experiments:design", pk)
+    if len(launched) == 1:
+        return redirect(launched[0])
+    return redirect(reverse("experiments:list", query={"collection": pk}))

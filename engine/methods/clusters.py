@@ -8,11 +8,14 @@ from pydantic import Field, model_validator
 
 from engine.arrays import Arrays, Floats, Pixels
 from engine.clustering.em import EM
+from engine.clustering.kmeans import nearest_centres
 from engine.clustering.mdl import description_length, fits_by_merging
 from engine.clustering.mixture import Mixture, most_components
 from engine.clustering.starts import STARTS, StartName, kmeans_start
-from engine.features.blocks import BlockFeatures, block_features
+from engine.features.blocks import SIDE, BlockFeatures, block_features, grid_shape
 from engine.methods.base import ImageParameters, PairwiseMethod, Preset
+from engine.methods.cluster_explanation import explain_clusters
+from engine.methods.explanation import ClusterMap, Explanation, Pair, Subject
 from engine.parameters import Stage
 from engine.ranking.aggregate import AggregateDistance, unweighted, weighted_log
 from engine.ranking.divergence import DIVERGENCES, DivergenceName, kl_vectors
@@ -182,3 +185,21 @@ class Clusters(PairwiseMethod[ClusterParameters]):
 
     def facts(self, descriptors: Table) -> dict[str, Floats]:
         return {"Clusters per image": descriptors.lengths("weights").astype(float)}
+
+    def explain(self, pair: Pair) -> Explanation:
+        rows = [pair.query.descriptor, pair.match.descriptor]
+        by_shape = self.parameters.distance == "kl"
+        return explain_clusters(
+            self.aggregate,
+            self.index(pair.model, Table.from_rows(rows)),
+            [self._map(pair.query), self._map(pair.match)],
+            [self.shapes(row).covariances for row in rows] if by_shape else None,
+        )
+
+    def _map(self, image: Subject) -> ClusterMap:
+        mixture = Mixture.from_arrays(image.descriptor)
+        blocks = block_features(image.pixels, self.parameters.features)
+        by_em = self.parameters.clustering == "em"
+        labels = mixture.assign(blocks) if by_em else nearest_centres(blocks, mixture.means)
+        grid = labels.reshape(grid_shape(image.pixels))
+        return ClusterMap(grid, SIDE, mixture.weights, mixture.means[:, 0], image.descriptor["mdl"])

@@ -13,8 +13,9 @@ from engine.features.cch import describe_corners
 from engine.features.grid import fragments_at, grid_colours
 from engine.methods.base import ImageParameters, Method, Preset, Searcher
 from engine.methods.codebook_signatures import Vocabularies, signature_distances
+from engine.methods.explanation import Explanation, Pair, Puzzle
 from engine.parameters import Stage
-from engine.ranking.votes import match_fragments
+from engine.ranking.votes import Matches, match_fragments
 from engine.table import Table
 
 
@@ -109,6 +110,25 @@ class FragmentCodeBook(Method[CodeBookParameters]):
 
     def facts(self, descriptors: Table) -> dict[str, Floats]:
         return {"Corners": descriptors.lengths("histograms").astype(np.float64)}
+
+    def explain(self, pair: Pair) -> Explanation:
+        query, match = (
+            self.index(pair.model, Table.from_rows([subject.descriptor]))
+            for subject in (pair.query, pair.match)
+        )
+        matches = match_fragments(query, pair.shards(), [pair.left_out])
+        if self.parameters.scoring == "votes":
+            elsewhere, layout = (term[0, pair.column] for term in matches.terms())
+            shares = {"Fragments that did not vote for it": elsewhere, "Layout of colours": layout}
+        else:
+            signatures = query[0]["signature"], match[0]["signature"]
+            shares = Vocabularies.from_arrays(pair.model).shares(*signatures)
+        return Explanation(shares, puzzle=self.puzzle(matches))
+
+    def puzzle(self, matches: Matches) -> Puzzle:
+        """For the first query."""
+        decides = self.parameters.scoring == "votes"
+        return Puzzle(self.parameters.grid, matches.images[0], matches.fragments[0], decides)
 
     def _describe(self, image: Pixels) -> Arrays:
         grid = self.parameters.grid

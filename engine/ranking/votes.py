@@ -21,17 +21,17 @@ class Matches:
     fragments: Integers
     layout_gaps: Floats  # queries × gallery: RMS gap between the grids' mean colours, under 1
 
-    def votes(self) -> Integers:
-        gallery = self.layout_gaps.shape[1]
-        return np.array([np.bincount(row[row >= 0], minlength=gallery) for row in self.images])
+    def terms(self) -> tuple[Floats, Floats]:
+        """The share of fragments that did not vote for each image, and its gap in layout.
+
+        The layout is worth less than one vote. It breaks ties, and orders the many with no vote.
+        """
+        fragments, gallery = self.images.shape[1], self.layout_gaps.shape[1]
+        votes = np.array([np.bincount(row[row >= 0], minlength=gallery) for row in self.images])
+        return 1 - votes / fragments, self.layout_gaps / fragments
 
     def distances(self) -> Floats:
-        """The share of fragments that voted elsewhere. The layout, worth under a vote, breaks ties.
-
-        Most images get no vote, so it is the layout that completes the ranking.
-        """
-        fragments = self.images.shape[1]
-        return (fragments - self.votes() + self.layout_gaps) / fragments
+        return np.add(*self.terms())
 
 
 class _Seekers(NamedTuple):

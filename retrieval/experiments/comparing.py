@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import InputError
-from engine.pipeline.spec import ExperimentSpec, FusedRun, RunSpec
+from engine.pipeline.spec import ExperimentSpec, FusedRun, RunSpec, distinctly_named
 from engine.ranking.fusion import RULE_TITLES
 from retrieval.collections.models import Collection
 from retrieval.experiments.editing import fitting_name
@@ -95,16 +94,6 @@ def fusion(parts: Sequence[RunSpec], rule: str) -> FusedRun:
     if len(parts) < 2:
         raise InputError("A fusion needs at least two runs. Tick another, or none.")
     return FusedRun(name=f"fusion {rule}", parts=list(parts), rule=rule)
-
-
-def distinctly_named(runs: Iterable[RunSpec]) -> list[RunSpec]:
-    """The runs, with a number after any name that is taken."""
-    named: dict[str, RunSpec] = {}
-    for run in runs:
-        names = (f"{run.name} ({n})" if n > 1 else run.name for n in count(1))
-        name = next(name for name in names if name not in named)
-        named[name] = run.model_copy(update={"name": name})
-    return list(named.values())
 
 
 def _joint_spec(runs: Sequence[Run]) -> ExperimentSpec:

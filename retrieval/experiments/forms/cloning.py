@@ -18,22 +18,19 @@ def data_like(experiment: Experiment) -> QueryDict:
     data = ProtocolForm.data_for(experiment.protocol)
     data["name"] = fitting_name(f"Copy of {experiment.name}")
 
+    runs = experiment.design.runs
     by_preset = defaultdict(list)
-    whole: list[RunSpec] = []
-    for run in experiment.design.runs:
+    for run in runs:
         if isinstance(run, MethodRun):
             by_preset[run.preset].append(run)
-        else:
-            whole.append(run)
-    for preset, runs in by_preset.items():
-        choices = _as_sweep(preset, runs)
-        if choices is None:
-            whole += runs
-            continue
-        data.appendlist("method", preset)
-        if choices:
-            data.update(ParameterForm.data_for(preset, choices))
-    data.setlist("run", [run.model_dump_json() for run in whole])
+    in_fields: list[RunSpec] = []
+    for preset, group in by_preset.items():
+        if (choices := _as_sweep(preset, group)) is not None:
+            in_fields += group
+            data.appendlist("method", preset)
+            if choices:
+                data.update(ParameterForm.data_for(preset, choices))
+    data.setlist("run", [run.model_dump_json() for run in runs if run not in in_fields])
     return data
 
 

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from engine.errors import InputError
 from engine.methods.registry import DEFAULT_PRESET, presets
-from engine.pipeline.spec import ExperimentSpec, RunSpec
+from engine.pipeline.spec import ExperimentSpec, RunSpec, distinctly_named
 from engine.ranking.fusion import RULE_TITLES
 from retrieval.collections.models import Version
-from retrieval.experiments.comparing import distinctly_named, fusion
+from retrieval.experiments.comparing import fusion
 from retrieval.experiments.forms.describing import DescriptionForm
 from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
 from retrieval.experiments.launching import BASELINES

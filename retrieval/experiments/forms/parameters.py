@@ -14,7 +14,7 @@ from engine.errors import InputError
 from engine.evaluation.protocols import Protocol
 from engine.methods.base import ImageParameters
 from engine.methods.registry import find_preset, validated
-from engine.pipeline.spec import MethodRun, sweep
+from engine.pipeline.spec import MethodRun, spelled, sweep
 from retrieval.collections.models import Version
 
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
@@ -149,9 +149,3 @@ def _class_chooser(classes: int) -> forms.Widget:
     if classes > 40:
         return forms.SelectMultiple({"size": 10})
     return forms.CheckboxSelectMultiple({"class": "chips"})
-
-
-def spelled(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

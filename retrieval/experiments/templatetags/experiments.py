@@ -3,9 +3,8 @@ from typing import Any
 
 from django import template
 
-from engine.pipeline.spec import FusedRun, MethodRun, RunSpec, UploadedRun, leaves
+from engine.pipeline.spec import FusedRun, MethodRun, RunSpec, UploadedRun, leaves, spelled
 from engine.ranking.fusion import RULE_TITLES
-from retrieval.experiments.forms.parameters import spelled
 from retrieval.experiments.models import Experiment
 
 register = template.Library()

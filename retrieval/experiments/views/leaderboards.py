@@ -7,10 +7,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from engine.errors import InputError
 from engine.ranking.fusion import RULE_TITLES
-from retrieval.collections.views.access import editable, numbers, visible
+from retrieval.collections.views.access import collection_frame, editable, numbers, visible
 from retrieval.experiments.comparing import compare, fuse, leaderboards
 from retrieval.experiments.models import Run
-from retrieval.experiments.views.frame import collection_frame
 
 
 @require_safe

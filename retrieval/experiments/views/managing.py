@@ -11,11 +11,10 @@ from django.views.decorators.http import require_safe
 from engine.errors import InputError
 from engine.text import counted
 from retrieval.collections.curation import what_goes_with
-from retrieval.collections.views.access import numbers, visible
+from retrieval.collections.views.access import collection_frame, numbers, visible
 from retrieval.experiments.editing import delete_experiment, describe_experiment
 from retrieval.experiments.forms.describing import DescriptionForm
 from retrieval.experiments.models import Experiment, ExperimentQuerySet, Run
-from retrieval.experiments.views.frame import collection_frame
 
 PAGE_SIZE = 30
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Arrays
+from engine.evaluation.movement import ranks_under
 from engine.evaluation.rankings import Rankings, rank_queries
 from engine.evaluation.report import RunResult
 from engine.evaluation.trial import Trial
@@ -34,7 +35,11 @@ class Ranked(Product):
         return [self.step(str(n), cost * len(block)) for n, block in enumerate(self.blocks)]
 
     def make(self, step: Step) -> Arrays:
-        return rank_queries(self.source.ranker, self.trial, self.blocks[int(step.part)]).to_arrays()
+        rankings = rank_queries(self.source.ranker, self.trial, self.blocks[int(step.part)])
+        arrays = rankings.to_arrays()
+        if first := self.source.first:
+            arrays["first_ranks"] = ranks_under(first.ranker, self.trial, rankings)
+        return arrays
 
 
 class Result(Product):
@@ -55,9 +60,11 @@ class Result(Product):
         return [self.step("result", 0.01)]
 
     def make(self, step: Step) -> Arrays:
-        blocks = [Rankings.from_arrays(self.store.load(file)) for file in self.ranked.files()]
-        about = np.array([json.dumps(self._about())])
-        return Rankings.concatenate(blocks).to_arrays() | {"about": about}
+        blocks = [self.store.load(file) for file in self.ranked.files()]
+        arrays = Rankings.concatenate([Rankings.from_arrays(block) for block in blocks]).to_arrays()
+        if self.source.first:
+            arrays["first_ranks"] = np.concatenate([block["first_ranks"] for block in blocks])
+        return arrays | {"about": np.array([json.dumps(self._about())])}
 
     def _about(self) -> dict[str, Any]:
         products = {(need.folder, *need.files()): need for need in self.needs}.values()

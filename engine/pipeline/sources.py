@@ -32,6 +32,7 @@ class Source:
     needs: Sequence[Product]
     open: Callable[[], Ranker]  # works once the needs are stored
     seconds_per_query: float = 0
+    first: "Source | None" = None  # the same run before re-ranking
 
     @cached_property
     def ranker(self) -> Ranker:
@@ -149,7 +150,9 @@ class Sources:
             )
 
         key = digest(first.key, parameters.up_to(Stage.RERANK))
-        return Source(key, [*first.needs, graph], open_reranked, seconds_per_query=0.001)
+        return Source(
+            key, [*first.needs, graph], open_reranked, seconds_per_query=0.001, first=first
+        )
 
     def _fused(self, run: FusedRun) -> Source:
         parts = [self.of(part) for part in run.parts]

@@ -1,4 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from retrieval.explanations.pages import PAGES
+from retrieval.explanations.search_match import search_match
+from retrieval.results.viewing import mount_for_members
 
 app_name = "explanations"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    *mount_for_members(PAGES),
+    path("search/<int:pk>/why/<int:image_id>/", search_match, name="search_match"),
+]

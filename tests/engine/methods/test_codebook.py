@@ -45,12 +45,12 @@ def test_an_image_comes_first_even_when_others_hold_its_fragments(preset):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    "changes",
     [{}, {"grid": 1, "cells": 1}, {"corners": 0, "colours": 1, "codes": 1}, {"neighbours": 25}],
 )
-def test_flat_and_tiny_images_give_a_full_ranking(preset, settings):
+def test_flat_and_tiny_images_give_a_full_ranking(preset, changes):
     images = [flat(0), flat(30, 1, 1), flat(255, 3, 500)]
-    distances = all_pairs(create(preset, settings), images, leave_out=True)
+    distances = all_pairs(create(preset, changes), images, leave_out=True)
     assert distances.shape == (3, 3)
     assert np.isfinite(distances).all()
 

@@ -28,15 +28,15 @@ def explained(method, images, column=2):
 
 
 @pytest.mark.parametrize(
-    ("preset", "settings"),
+    ("preset", "changes"),
     [
         *((name, {}) for name in EXPLAINING),
         ("shapes-55", {"aggregation": "weighted-log", "covariance": "diagonal"}),
         ("centroids-55", {"distance": "euclidean", "clustering": "k-means"}),
     ],
 )
-def test_shares_add_up_to_the_distance(images, preset, settings):
-    explanation, distance = explained(create(preset, settings), images)
+def test_shares_add_up_to_the_distance(images, preset, changes):
+    explanation, distance = explained(create(preset, changes), images)
     assert explanation.distance == pytest.approx(distance, rel=1e-4)
     assert min(explanation.shares.values()) >= 0
 
@@ -68,7 +68,7 @@ def test_centre_and_shape_follow_the_direct_formula(images):
 def test_a_cluster_map_follows_the_image(images, clustering):
     halves = np.random.default_rng(0).integers(0, 9, (96, 128, 3), dtype=np.uint8)
     halves[48:] += 200
-    method = create("shapes-55", {"clusters": 2, "clustering": clustering})
+    method = create("shapes-55", {"clusters": 6, "clustering": clustering})
     found = explained(method, [halves, *images])[0].clusters.query
     assert found.labels.shape == (12, 16)
     assert (found.lumas[found.labels[:6]] < 9).all()

@@ -86,8 +86,12 @@ def _tiled_terms(points: Floats) -> tuple[Floats, Floats]:
     """φ of every point, in tiles: as columns for the E-step, and as rows for the M-step."""
     terms = term_count(len(points))
     tiles = -(-points.shape[1] // _TILE)
-    columns = np.zeros((tiles, terms, _TILE), points.dtype)
-    rows = np.zeros((tiles, _TILE, -(-terms // _LANES) * _LANES), points.dtype)
+    width = -(-terms // _LANES) * _LANES
+    # One block, cut at a cache line: rows that straddle lines slow the M-step by a fifth.
+    block = np.zeros(tiles * _TILE * (width + terms) + _LANES, points.dtype)
+    block = block[-np.int64(block.ctypes.data) % 64 // block.itemsize :]
+    rows = block[: tiles * _TILE * width].reshape(tiles, _TILE, width)
+    columns = block[rows.size :][: tiles * terms * _TILE].reshape(tiles, terms, _TILE)
     for tile in range(tiles):
         expand(points[:, tile * _TILE : (tile + 1) * _TILE].copy(), columns[tile])
         for n in range(_TILE):
@@ -140,7 +144,7 @@ def _expect(
         count = min(_TILE, point_count - tile * _TILE)
         np.dot(coefficients, columns[tile], scores)
         log_likelihood += _softmax(scores, count)
-        _add_weighted_rows(scores, rows[tile], count, sums)
+        _add_weighted_rows(scores, rows[tile], sums)
     return log_likelihood, sums
 
 
@@ -183,7 +187,7 @@ def _softmax(scores: Floats, count: int) -> float:
             product *= totals[n]
         log_likelihood += np.log(product)
     for n in range(_TILE):
-        totals[n] = np.float32(1) / totals[n]
+        totals[n] = np.float32(n < count) / totals[n]  # the last tile's padding gets none
     for k in range(len(scores)):
         for n in range(_TILE):
             scores[k, n] *= totals[n]
@@ -206,17 +210,13 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @_finite_kernel
-def _add_weighted_rows(weights: Floats, rows: Floats, count: int, sums: Floats) -> None:
+def _add_weighted_rows(weights: Floats, rows: Floats, sums: Floats) -> None:
     """`sums += weights @ rows`, skipping zeros: a point belongs to two or three components."""
     members: Integers = np.empty(_TILE + 4, np.uint32)
     shares = np.empty(_TILE + 4, rows.dtype)
     subtotal = np.empty(rows.shape[1], rows.dtype)
     for k in range(len(weights)):
-        found = np.uint64(0)  # unsigned, so that indexing needs no wrap-around check
-        for n in range(count):
-            members[found] = n
-            found += np.uint64(weights[k, n] > 0)
-        size = np.int64(found)
+        size = _find_members(weights[k], members)
         if size == 0:
             continue
         for i in range(size):
@@ -232,3 +232,18 @@ def _add_weighted_rows(weights: Floats, rows: Floats, count: int, sums: Floats) 
         # Adding tiles up in float64 keeps tight covariances accurate.
         for j in range(len(subtotal)):
             sums[k, j] += subtotal[j]
+
+
+@_finite_kernel
+def _find_members(weights: Floats, members: Integers) -> int:
+    """List the points with any weight. Neighbours are alike, so whole runs can be passed over."""
+    found = np.uint64(0)  # unsigned, so that indexing needs no wrap-around check
+    for first in range(0, _TILE, _LANES):
+        total = np.float32(0)
+        for n in range(_LANES):
+            total += weights[first + n]
+        if total > 0:
+            for n in range(_LANES):
+                members[found] = first + n
+                found += np.uint64(weights[first + n] > 0)
+    return int(np.int64(found))

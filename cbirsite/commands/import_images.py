@@ -10,17 +10,16 @@ from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import Progress
 
-from cbirsite.cli import printable
 from cbirsite.startup import open_site
 from engine.errors import InputError
 from engine.images.examine import CLUTTER
 from engine.images.labelling import LabelRule
-from engine.images.paths import clean_text
-from engine.text import counted
+from engine.images.paths import clean_text, without_archive_suffix
+from engine.text import counted, one_line
 
 if TYPE_CHECKING:
     from retrieval.collections.imports.report import Report
-    from retrieval.collections.models import Collection, Import
+    from retrieval.collections.models import Collection
 
 MOST_CLASSES_LISTED = 50
 
@@ -56,27 +55,24 @@ def run(options: Namespace) -> int:
         raise InputError(f"There is no folder or archive {options.source}.")
     open_site()
     from retrieval.collections.curation import create_collection, delete_collection
-    from retrieval.collections.imports.report import report_of
 
     owner = _owner(options.user)
-    name = options.collection or options.source.resolve().name.partition(".")[0]
+    name = options.collection or without_archive_suffix(options.source.resolve().name)
     existing = list(owner.collections.filter(name=clean_text(name)))
     if len(existing) > 1:
         raise InputError(f"{owner} has several collections named “{name}”. Rename one.")
     collection = existing[0] if existing else create_collection(owner, name)
     try:
-        upload = _import(collection, options, rule)
-    except InputError:
-        if not existing:
+        report = _import(collection, options, rule)
+    finally:
+        collection.refresh_from_db()
+        if not existing and not collection.current_version.image_count:
             delete_collection(collection)
-        raise
-    if (report := report_of(upload)) is None:
-        raise InputError(upload.job.error or "The import was cancelled.")
     if options.json:
         print(json.dumps({"collection": collection.pk, **report.model_dump()}))
     else:
         for line in _summary(collection, report):
-            print(printable(line))
+            print(one_line(line))
     if problem := report.failure or report.label_error:
         raise InputError(problem)
     return 0
@@ -106,9 +102,10 @@ def _owner(username: str | None) -> Any:
     return found[0]
 
 
-def _import(collection: "Collection", options: Namespace, rule: LabelRule) -> "Import":
+def _import(collection: "Collection", options: Namespace, rule: LabelRule) -> "Report":
     from cbirsite.launcher.pool import run_job
     from retrieval.collections.imports.control import import_source
+    from retrieval.collections.imports.report import report_of
 
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -124,7 +121,9 @@ def _import(collection: "Collection", options: Namespace, rule: LabelRule) -> "I
         progress.reset(task, total=1, description="Importing")
         run_job(upload.job, lambda job: progress.update(task, completed=job.progress))
     upload.refresh_from_db()
-    return upload
+    if (report := report_of(upload)) is None:
+        raise InputError(upload.job.error or "The import was cancelled.")
+    return report
 
 
 def _summary(collection: "Collection", report: "Report") -> Iterator[str]:

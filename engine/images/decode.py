@@ -1,6 +1,7 @@
 """The one decoder: a file's bytes to upright 8-bit sRGB, for thumbnails, features and queries."""
 
 import io
+import math
 import threading
 from contextlib import nullcontext
 from functools import cache
@@ -28,6 +29,9 @@ UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 HUGE_PIXELS = 30_000_000
+# A quarter of a phone's 4,032 pixels just misses 1,024. Enlarging that little is a third quicker
+# than shrinking the half, and is within one grey level of a full decode on average.
+DRAFT_TOLERANCE = 0.97
 
 Image.MAX_IMAGE_PIXELS = None  # limits.PIXELS takes its place
 _one_huge_image = threading.Lock()  # so that memory does not grow with the number of threads
@@ -101,7 +105,8 @@ def _load_heif_plugin() -> bool:
 def _render(image: Image.Image, longest_side: int | None) -> Image.Image:
     size = fitted(image.size, longest_side)
     # A JPEG can be decoded straight to a half, a quarter or an eighth of its size.
-    draft = image.draft(None, size) if size != image.size else None
+    nearly = fitted(size, math.ceil(DRAFT_TOLERANCE * max(size)))
+    draft = image.draft(None, nearly) if size != image.size else None
     scale_transparent_colour(image)
     image.load()
     # Read only now: some plug-ins turn the image as they load it, and drop the tag.

@@ -36,6 +36,11 @@ def has_suffix(path: str, suffixes: tuple[str, ...]) -> bool:
     return path.lower().endswith(suffixes)
 
 
+def without_archive_suffix(path: str) -> str:
+    suffix = next((suffix for suffix in ARCHIVE_SUFFIXES if path.lower().endswith(suffix)), "")
+    return path[: len(path) - len(suffix)]
+
+
 def stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 

@@ -1,13 +1,14 @@
 """Read a folder or an archive into a dataset, keeping nothing. The command line starts here."""
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from joblib import cpu_count
 
 from engine.errors import InputError
 from engine.images import limits
@@ -52,7 +53,7 @@ def scan(
     label_file = read_label_file(labels) if labels else None
     with open_source(source) as listed:
         members = [member for member in listed if not is_clutter(member.path)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cpu_count()) as pool:
             outcomes = list(pool.map(_examine, members))
 
         images: dict[str, _Hashes] = {}

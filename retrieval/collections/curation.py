@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db import router, transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.db.models.deletion import Collector
 
 from engine.errors import InputError
@@ -77,10 +77,10 @@ def remove_images(collection: Collection, entries: QuerySet[Entry]) -> int:
     return len(removed)
 
 
-def what_goes_with(collection: Collection) -> Counter[Any]:
-    """How many rows of each model deleting the collection would delete."""
-    collector = Collector(router.db_for_write(Collection))
-    collector.collect([collection])
+def what_goes_with(row: Model) -> Counter[Any]:
+    """How many rows of each model deleting this one would delete."""
+    collector = Collector(router.db_for_write(type(row)))
+    collector.collect([row])
     counts = Counter({model: len(rows) for model, rows in collector.data.items()})
     for rows in collector.fast_deletes:
         counts[rows.model] += rows.count()

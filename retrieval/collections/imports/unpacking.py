@@ -10,7 +10,13 @@ from engine.errors import InputError
 from engine.images.archives import open_archive
 from engine.images.layouts import split_named
 from engine.images.member import Member
-from engine.images.paths import ARCHIVE_SUFFIXES, clean_path, is_clutter
+from engine.images.paths import (
+    IMAGE_SUFFIXES,
+    clean_path,
+    has_suffix,
+    is_clutter,
+    without_archive_suffix,
+)
 from retrieval.collections.imports.bundles import open_incoming
 from retrieval.collections.imports.receiving import store_members
 from retrieval.collections.models import Import, IncomingFile
@@ -33,12 +39,11 @@ def unpack(upload: Import, archive: IncomingFile, among_others: bool) -> None:
 
 
 def _in_own_folder(archive_path: str, members: list[Member]) -> list[Member]:
-    """So that `cats.zip` and `dogs.zip` become two classes, as they would if unpacked by hand."""
-    suffix = next(suffix for suffix in ARCHIVE_SUFFIXES if archive_path.lower().endswith(suffix))
-    folder = archive_path[: -len(suffix)]
-    if all("/" in member.path or is_clutter(member.path) for member in members):
-        tops = {member.path.partition("/")[0] for member in members if not is_clutter(member.path)}
-        # It has a folder of its own already, or class folders that no split's name sets apart.
-        if tops == {posixpath.basename(folder)} or not split_named(posixpath.basename(folder)):
-            folder = posixpath.dirname(folder)
+    """`cat.zip` of loose images is a class, and `test.zip` a split. `part2.zip` is neither."""
+    parent, name = posixpath.split(without_archive_suffix(archive_path))
+    paths = [member.path for member in members if not is_clutter(member.path)]
+    is_loose = any("/" not in path and has_suffix(path, IMAGE_SUFFIXES) for path in paths)
+    has_own_folder = all(path.startswith(f"{name}/") for path in paths)
+    name_matters = is_loose or (split_named(name) and not has_own_folder)
+    folder = posixpath.join(parent, name) if name_matters else parent
     return [replace(member, path=clean_path(f"{folder}/{member.path}")) for member in members]

@@ -26,15 +26,20 @@ def editable_import(request: HttpRequest, pk: int, import_id: int) -> Import:
     return get_object_or_404(editable(request, pk).imports.select_related("job"), pk=import_id)
 
 
-def collection_page(
-    request: HttpRequest, template: str, collection: Collection, **context: Any
-) -> HttpResponse:
-    frame = {
+def collection_frame(request: HttpRequest, collection: Collection, tab: str) -> dict[str, Any]:
+    """The context that collections/frame.html needs."""
+    return {
         "collection": collection,
         "version": collection.current_version,
         "can_edit": collection.is_editable_by(request.user),
-        "tab": template,
+        "tab": tab,
     }
+
+
+def collection_page(
+    request: HttpRequest, template: str, collection: Collection, **context: Any
+) -> HttpResponse:
+    frame = collection_frame(request, collection, tab=template)
     return render(request, f"collections/{template}.html", frame | context)
 
 

@@ -114,6 +114,7 @@ def test_a_large_jpeg_shrinks_as_a_full_decode_would_and_a_small_one_is_left():
     data = photo(0, (1603, 1201))
     expected = decode_image(data).resize((200, 150), Image.Resampling.LANCZOS)
     assert difference(decode(data, 200), expected) < 1
+    assert difference(decode(data, 205), expected.resize((205, 154))) < 1
     assert decode(photo(0), 200).shape == (32, 48, 3)
 
 

@@ -1,13 +1,20 @@
 import io
 import zipfile
 
+from engine.pipeline.spec import ExperimentSpec, MethodRun
 from retrieval.collections import curation
 from retrieval.collections.duplicates import drop_spare_copies, duplicate_groups
 from retrieval.collections.export import export_zip
 from retrieval.collections.imports.control import collection_from_folder
 from retrieval.collections.models import Entry
+from retrieval.experiments.launching import launch
 from retrieval.experiments.models import Experiment
 from tests.support.intake import labels_of, photo, stored_files, write_folder
+
+
+def experiment_on(collection):
+    spec = ExperimentSpec(runs=[MethodRun.of("color-histogram", {})])
+    return launch(collection.current_version, spec, collection.owner)
 
 
 def test_edits_make_versions_and_leave_earlier_ones_as_they_were(pets):
@@ -38,7 +45,7 @@ def test_the_gallery_is_in_natural_order(pets):
 
 
 def test_a_removed_image_s_files_go_once_no_experiment_needs_them(pets, run_jobs, data_folder):
-    experiment = Experiment.objects.create(version=pets.current_version, spec={})
+    experiment = experiment_on(pets)
     curation.remove_images(pets, curation.find_entries(pets, "dog"))
     run_jobs()
     assert len(stored_files(data_folder, "originals")) == 5
@@ -53,7 +60,7 @@ def test_deleting_frees_all_but_what_another_collection_holds(
     pets, run_jobs, data_folder, tmp_path
 ):
     collection_from_folder(pets.owner, "Other", write_folder(tmp_path, {"a.jpg": photo(0)}))
-    Experiment.objects.create(version=pets.current_version, spec={})
+    experiment_on(pets)
     assert curation.what_goes_with(pets)[Experiment] == 1
 
     curation.delete_collection(pets)

@@ -72,6 +72,10 @@ class Gallery:
         """An image that has been indexed, as a query."""
         return Query(self.index.shards.take(self._columns[[position]]), position)
 
+    def left_out(self, position: int | None) -> Integers:
+        """The columns that sway nothing: departed images, and a stored query and its copies."""
+        return np.union1d(self._gone, self._indexed_columns(self._copies_of(position)))
+
     def search(
         self,
         query: Query,
@@ -82,12 +86,11 @@ class Gallery:
     ) -> Matches:
         """Rank every image, or those of one class.
 
-        The images at the positions `good` come first, and the `bad` ones not at all.
+        A stored query's copies come first, with the images at the positions `good`. The `bad` ones
+        do not come at all.
         """
         reranking = reranking or self.index.method.parameters
-        # As in an experiment, a stored query's copies sway nothing. Here they are shown, first.
-        copies = self._copies.columns(query.position) if query.position is not None else []
-        left_out = np.union1d(self._gone, self._indexed_columns(copies))
+        left_out = self.left_out(query.position)
         row = self.index.shards.distances(query.indexed, [left_out])
         row[0, left_out] = np.inf
         [row] = self.index.reranked(row, [left_out], reranking)
@@ -96,7 +99,7 @@ class Gallery:
 
         distances = row[self._columns].astype(np.float32)
         distances[self._unindexed] = np.inf
-        distances[[*copies, *good]] = distances.min(initial=0)
+        distances[[*self._copies_of(query.position), *good]] = distances.min(initial=0)
         distances[[*bad] if query.position is None else [*bad, query.position]] = np.inf
         if label is not None:
             distances[self._classes.of != self._class_numbers.get(label, -1)] = np.inf
@@ -128,5 +131,8 @@ class Gallery:
         refined[unjudged] = feedback.refined(*np.split(examples, [1 + len(liked)]))
         return refined
 
-    def _indexed_columns(self, positions: Sequence[int] | Integers) -> Integers:
+    def _copies_of(self, position: int | None) -> list[int]:
+        return [] if position is None else self._copies.columns(position).tolist()
+
+    def _indexed_columns(self, positions: Sequence[int]) -> Integers:
         return np.setdiff1d(self._columns[list(positions)], [NOT_INDEXED])

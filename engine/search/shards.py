@@ -8,18 +8,17 @@ from engine.arrays import Floats, Integers, offsets_of
 from engine.pipeline.products import Indexed
 from engine.table import Table
 
-NO_COLUMNS = np.empty(0, np.int64)
-
 
 class Shards:
     """Holds the files mapped. Raises `LostArrays` if one is gone."""
 
     def __init__(self, indexed: Indexed) -> None:
+        self.indexed = indexed
         self.method = indexed.method
         self.model = indexed.trained.model()
-        self._tables = indexed.shards()
-        self._offsets = offsets_of([len(table) for table in self._tables])
-        self._searcher = self.method.searcher(self.model, self._tables)
+        self.tables = indexed.shards()
+        self._offsets = offsets_of([len(table) for table in self.tables])
+        self._searcher = self.method.searcher(self.model, self.tables)
 
     def __len__(self) -> int:
         return int(self._offsets[-1])
@@ -42,6 +41,6 @@ class Shards:
         groups = np.split(columns, np.searchsorted(columns, self._offsets[1:-1]))
         return [
             table.take(group - start)
-            for table, group, start in zip(self._tables, groups, self._offsets, strict=False)
+            for table, group, start in zip(self.tables, groups, self._offsets, strict=False)
             if len(group)
         ]

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+from PIL import Image
+
+from cbirsite.cli import main
+from tests.support.intake import encoded, pattern, photo, write_folder, zip_of
+
+FILES = {f"{'ab'[seed % 2]}/[b]{seed}.jpg": photo(seed) for seed in range(6)}
+
+
+@pytest.fixture
+def search(tmp_path, monkeypatch, capsys):
+    halves = Image.new("RGB", (96, 32))
+    halves.paste(pattern(1))
+    halves.paste(pattern(4), (48, 0))
+    archive = zip_of(FILES | {"a/broken.jpg": photo(0)[:300]})
+    write_folder(tmp_path, {"all.zip": archive, "q.jpg": photo(3), "halves.png": encoded(halves)})
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        return main(["search", "all.zip", *arguments]), *capsys.readouterr()
+
+    return run
+
+
+def firsts(output):
+    return [result["matches"][0]["path"] for result in json.loads(output)["results"]]
+
+
+def test_json_lists_the_nearest_images_for_each_query(search):
+    code, output, notices = search("q.jpg", "./q.jpg", "--top", "3", "--json")
+    results = json.loads(output)["results"]
+    distances = [match["distance"] for match in results[0]["matches"]]
+
+    assert code == 0
+    assert [result["query"] for result in results] == ["q.jpg", "./q.jpg"]
+    assert firsts(output) == ["b/[b]3.jpg"] * 2
+    assert (len(distances), distances) == (3, sorted(distances))
+    assert "Skipped a/broken.jpg" in notices
+
+
+def test_a_rectangle_finds_the_picture_in_it(search):
+    for region, expected in [("0,0,0.5,1", "b/[b]1.jpg"), ("0.5,0,1,1", "a/[b]4.jpg")]:
+        _, output, _ = search(
+            "halves.png", "--method=color-histogram", "--region", region, "--json"
+        )
+        assert firsts(output) == [expected]
+
+
+def test_the_table_shows_names_as_they_are(search):
+    _, output, _ = search("q.jpg", "--method=lbp", "--set", "rerank=diffusion", "--class=b")
+    assert "b/[b]3.jpg" in output
+    assert "a/" not in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["gone.jpg"], "Cannot read gone.jpg"),
+        (["all.zip"], "all.zip: The file is damaged, or is not"),
+        (["q.jpg", "--top=0"], "at least 1"),
+        (["q.jpg", "--method=magic"], "no method 'magic'"),
+        (["q.jpg", "--method=lbp", "--set", "radii"], "KEY=VALUE"),
+        (["q.jpg", "--method=lbp", "--class=c"], "has the class 'c'"),
+    ],
+)
+def test_a_slip_gets_a_message(search, arguments, message):
+    code, output, notices = search(*arguments)
+    assert (code, output) == (2, "")
+    assert message in notices

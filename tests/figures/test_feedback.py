@@ -1,0 +1,34 @@
+"""Relevance feedback's figures, as docs/search.md gives them. `pytest -s` prints them."""
+
+import numpy as np
+import pytest
+
+from engine.images.scan import scan
+from engine.pipeline.products import Recipe
+from engine.pipeline.spec import MethodRun
+from engine.search.local import open_gallery
+
+pytestmark = pytest.mark.figures
+
+JUDGED = 20
+
+
+@pytest.mark.parametrize(
+    ("preset", "least_gain"),
+    [("color-histogram", 0.15), ("shapes-mdl", 0.15), ("shapes-plus", 0.01)],
+)
+def test_one_round_raises_precision_among_the_unjudged(datasets, preset, least_gain):
+    recipe = Recipe.of(MethodRun.of(preset))
+    before, after = [], []
+    with scan(datasets / "wang") as wang, open_gallery(recipe, wang.dataset, wang.read) as gallery:
+        labels = np.array([item.label for item in wang.dataset])
+        for position, label in enumerate(labels):
+            query = gallery.stored(position)
+            judged, unjudged = np.split(gallery.search(query).positions, [JUDGED])
+            hits = labels[judged] == label
+            refined = gallery.search(query, good=judged[hits], bad=judged[~hits]).positions
+            before.append(labels[unjudged[:20]] == label)
+            after.append(labels[refined[~np.isin(refined, judged)][:20]] == label)
+
+    print(f"\n{preset}: {np.mean(before):.3f} before, {np.mean(after):.3f} after")
+    assert np.mean(after) >= np.mean(before) + least_gain

@@ -64,8 +64,8 @@ def print_sheet(sheet: Sheet) -> None:
     console.line()
     print_text(sheet.title, "bold")
     Console(width=widths[turned]).print(layouts[turned])
-    if sheet.note:
-        print_text(sheet.note, "dim")
+    if sheet.full_note:
+        print_text(sheet.full_note, "dim")
 
 
 def _table(sheet: Sheet) -> Table:

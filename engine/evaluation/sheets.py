@@ -37,6 +37,11 @@ class Sheet:
     rows: list[list[Cell]]
     footer: list[list[Cell]] = field(default_factory=list)
     note: str = ""
+    interval_note: str = ""  # for wherever the scores' intervals are shown
+
+    @property
+    def full_note(self) -> str:
+        return f"{self.note} {self.interval_note}".strip()
 
     def transposed(self) -> "Sheet":
         lines = [self.header, *self.rows, *self.footer]

@@ -13,6 +13,7 @@ from engine.evaluation.wording import INTERVAL, name_the_test, p_value, signed
 from engine.text import counted
 
 MOST_RUNS_ACROSS = 8
+_BOOTSTRAP = f"Ranges are bootstrap {INTERVAL}s."
 
 
 def all_tables(report: Report) -> list[Sheet]:
@@ -49,8 +50,9 @@ def summary(report: Report) -> Sheet:
         "All metrics",
         [Cell("Run"), *header, heading("Time", "time"), heading("Index", "index")],
         rows,
-        note=f"Means over {queries}, with bootstrap {INTERVAL}s. Lower normalised rank is better."
+        note=f"Means over {queries}. Lower normalised rank is better."
         + _legend(report, report.comparisons),
+        interval_note=_BOOTSTRAP,
     )
 
 
@@ -88,7 +90,8 @@ def classes(report: Report, shown: slice = slice(None)) -> Sheet:
         [Cell("Class"), *(heading(marked_name(report, run)) for run in report.standings)],
         rows,
         footer,
-        note=f"With bootstrap {INTERVAL}s." + _legend(report, report.class_comparisons),
+        note=_legend(report, report.class_comparisons).strip(),
+        interval_note=_BOOTSTRAP,
     )
     many_runs = len(report.runs) > max(MOST_RUNS_ACROSS, len(rows))
     return sheet.transposed() if many_runs else sheet

@@ -1,5 +1,6 @@
 """The pages of conclusions and tables."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -75,7 +76,7 @@ def tests(request: HttpRequest, viewing: Viewing) -> HttpResponse:
 
 def paper(request: HttpRequest, viewing: Viewing) -> HttpResponse:
     # The paper fixes its own metric and test, whatever the other pages show.
-    viewing = Viewing(viewing.experiment, token=viewing.token)
+    viewing = replace(viewing, settings={})
     replication = replicate(viewing.report) if viewing.of_the_paper else None
     if replication is None:
         raise Http404

@@ -7,6 +7,7 @@ from typing import Any
 from engine.evaluation.bootstrap import RESAMPLES
 from engine.evaluation.report import Report, RunResult
 from engine.evaluation.wording import INTERVAL, caveats, name_the_test
+from engine.ranking.reranking import RerankParameters
 from engine.text import counted, one_line
 
 
@@ -27,7 +28,7 @@ def paragraph(report: Report, source: str, software: str) -> str:
         relevance,
         "Ties in distance were broken by content hash.",
         *caveats(report),
-        f"We report {report.metric_label} ({report.metric.title.lower()}) as the mean over "
+        f"We report {report.metric_label} as the mean over "
         f"queries, with a percentile bootstrap {INTERVAL} from {RESAMPLES:,} resamples.",
     ]
     if report.comparisons:
@@ -44,18 +45,17 @@ def paragraph(report: Report, source: str, software: str) -> str:
 
 def _parameters(method: str, runs: list[RunResult]) -> str:
     """What a method's runs have in common, then what sets each apart."""
-    common = {
-        name: value
-        for name, value in runs[0].parameters.items()
-        if all(run.parameters.get(name) == value for run in runs)
-    }
-    variants = [
-        _settings(own)
-        for run in runs
-        if (own := {name: value for name, value in run.parameters.items() if name not in common})
-    ]
+    used = [_in_effect(run) for run in runs]
+    common = {k: v for k, v in used[0].items() if all(values.get(k) == v for values in used)}
+    own = [{k: v for k, v in values.items() if k not in common} for values in used]
+    variants = [_settings(values) or "nothing more" for values in own] if any(own) else []
     clauses = [_settings(common), "in turn " + "; ".join(variants) if variants else ""]
     return f"{method} used {', and '.join(filter(None, clauses))}." if any(clauses) else ""
+
+
+def _in_effect(run: RunResult) -> dict[str, Any]:
+    idle = () if run.reranked else RerankParameters.model_fields
+    return {name: value for name, value in run.parameters.items() if name not in idle}
 
 
 def _settings(parameters: Mapping[str, Any]) -> str:

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import uuid
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -98,7 +99,8 @@ class Postgres(Server):
     def is_ready(self) -> bool:
         return self._run("pg_isready", "--dbname", self._url("postgres"), check=False) == 0
 
-    def new_database(self, name: str) -> dict[str, str]:
+    def new_database(self) -> dict[str, str]:
+        name = f"site{uuid.uuid4().hex}"
         self._run("createdb", "--maintenance-db", self._url("postgres"), name)
         return {"CBIR_DATABASE_URL": self._url(name)}
 
@@ -139,15 +141,19 @@ class S3(Server):
             *(f"-{name}={free_port()}" for name in ports),
         ]
 
-    def new_bucket(self, name: str) -> dict[str, str]:
+    def empty_bucket(self) -> dict[str, str]:
+        """Always the same one, since a further bucket takes long to accept its first file."""
         import boto3
 
         url = f"http://127.0.0.1:{self.port}"
         keys = {"aws_access_key_id": "cbir", "aws_secret_access_key": PASSWORD}
-        client = boto3.client("s3", endpoint_url=url, region_name="us-east-1", **keys)
-        client.create_bucket(Bucket=name)
+        service = boto3.resource("s3", endpoint_url=url, region_name="us-east-1", **keys)
+        if not any(service.buckets.all()):
+            service.create_bucket(Bucket="cbir")
+        for file in service.Bucket("cbir").objects.all():
+            file.delete()
         return {
-            "CBIR_S3_BUCKET": name,
+            "CBIR_S3_BUCKET": "cbir",
             "CBIR_S3_ENDPOINT_URL": url,
             "CBIR_S3_REGION": "us-east-1",
             "CBIR_S3_ACCESS_KEY": "cbir",

@@ -33,6 +33,7 @@ def data_folder(settings, tmp_path_factory):
     settings.DATA_DIR = folder
     settings.SCRATCH_DIR = folder / "scratch"
     settings.SCRATCH_DIR.mkdir()
+    settings.CACHE_DIR = folder / "cache"
     files = {**settings.STORAGES["default"], "OPTIONS": {"location": folder / "files"}}
     settings.STORAGES = {**settings.STORAGES, "default": files}
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,6 +1,7 @@
 """Keeps a number of worker processes alive, and sweeps for lost work."""
 
 import logging
+import os
 import socket
 import subprocess
 import sys
@@ -34,9 +35,8 @@ def machine_name() -> str:
 class WorkerPool:
     """Use it in a `with` block. Leaving the block stops the workers and hands back their chunks."""
 
-    def __init__(self, size: int, *, warm: bool = True) -> None:
+    def __init__(self, size: int) -> None:
         self.size = size
-        self.warm = warm
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self.next_time: dict[Callable[[], None], float] = {}
 
@@ -90,15 +90,14 @@ class WorkerPool:
             name = machine_name() + uuid.uuid4().hex[:12]
             # -P, so that no file in the current folder is taken for a module.
             command = [sys.executable, "-P", "-m", "cbirsite.launcher.worker_process", name]
-            if self.warm:
-                command.append("--warm")
             self.processes[name] = subprocess.Popen(command, stdin=subprocess.PIPE)
 
 
 def run_job(job: Job, on_progress: Callable[[Job], None]) -> None:
     """See a job to its end from a command, with workers of its own if the site has none."""
+    os.environ["CBIR_WARM_UP"] = "false"  # these workers end with the job
     try:
-        with WorkerPool(0, warm=False) as pool:
+        with WorkerPool(0) as pool:
             while job.is_active:
                 if not worker_is_running():
                     pool.size = cpu_count()

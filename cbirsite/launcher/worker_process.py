@@ -1,4 +1,4 @@
-"""One Celery worker, as the launcher starts it: `python -m … NAME [--warm]`.
+"""One Celery worker, as the launcher starts it: `python -m … NAME`.
 
 Each does one chunk at a time in a process of its own. The launcher is their pool, since it can
 tell at once which chunk a dead worker held, and nothing is forked after BLAS or Numba has started.
@@ -12,7 +12,7 @@ import threading
 NICENESS = 10  # pages and searches come first
 
 
-def main(name: str, *flags: str) -> None:
+def main(name: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the launcher's to handle
     if hasattr(os, "nice"):
         os.nice(NICENESS)
@@ -20,6 +20,8 @@ def main(name: str, *flags: str) -> None:
     from cbirsite.startup import set_django_up
 
     set_django_up()
+    from django.conf import settings
+
     from cbirsite.celery import app
     from retrieval.jobs.kinds import load_kinds
     from retrieval.jobs.messages import WORK_TASK
@@ -38,7 +40,7 @@ def main(name: str, *flags: str) -> None:
     threading.Thread(target=leave_with_launcher, daemon=True).start()
     threading.Thread(target=worker.beat_forever, daemon=True).start()
     load_kinds()
-    if "--warm" in flags:
+    if settings.WARM_UP:
         from cbirsite.launcher.warm_up import warm_up
 
         # Beside the work, so that an import never waits for kernels that it does not need.
@@ -50,4 +52,4 @@ def main(name: str, *flags: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])

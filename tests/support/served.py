@@ -8,7 +8,7 @@ from benchmarks.site import Site
 @pytest.fixture
 def site(tmp_path):
     """A site of this test's own, not yet started."""
-    with Site(tmp_path / "site") as site:
+    with Site(tmp_path / "site", CBIR_WARM_UP="false") as site:
         yield site
     print(site.log)  # pytest shows it if the test failed
 

@@ -39,3 +39,24 @@ document.addEventListener("keydown", (event) => {
     menu.firstElementChild.focus();
   }
 });
+
+// By itself, htmx says nothing when a request fails.
+const trouble = document.getElementById("trouble");
+
+function tell(message) {
+  trouble.textContent = message;
+  trouble.togglePopover(message !== "");
+}
+
+document.addEventListener("htmx:sendError", () => tell("The site is not answering. Is it running?"));
+document.addEventListener("htmx:responseError", ({ detail }) =>
+  tell(`That did not work (error ${detail.xhr.status}). Reload the page and try again.`),
+);
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (new URL(detail.xhr.responseURL).pathname === trouble.dataset.signIn) {
+    detail.shouldSwap = false;
+    tell("You are signed out. Reload the page to sign in.");
+  } else if (!detail.isError) {
+    tell("");
+  }
+});

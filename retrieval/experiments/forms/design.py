@@ -39,6 +39,7 @@ class DesignForm:
     def __init__(self, version: Version, data: QueryDict) -> None:
         self.data = data
         self.description = DescriptionForm(data)
+        self.description.fields["name"].widget.attrs["placeholder"] = "Optional"
         self.protocol = ProtocolForm(version, data)
 
     @staticmethod

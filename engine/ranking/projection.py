@@ -1,0 +1,54 @@
+"""Shortens long vectors, and learns from a collection, without labels, which differences matter."""
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.ranking.vectors import unit_rows
+
+_NEGLIGIBLE = 1e-5  # a share of the largest variance, below which an axis is rounding error
+_PAIRED = 10  # neighbours of each image
+_LEAST_CAUTION = 0.1
+_TRUSTED_COUNT = 200  # with fewer images than this, their neighbours are mostly chance
+
+
+def principal_axes(centred: Floats, count: int, seed: int) -> Floats:
+    """`count` columns that keep as much as they can of the distances between these vectors.
+
+    A few vectors have only a few axes. Random ones make up the number, so that a query's
+    difference from all of them is still seen.
+    """
+    variances, mixes = np.linalg.eigh(centred @ centred.T)
+    kept = np.flatnonzero(variances > _NEGLIGIBLE * variances[-1])[-count:]
+    axes = centred.T @ (mixes[:, kept] / np.sqrt(variances[kept]))
+    spare = np.random.default_rng(seed).standard_normal((len(axes), count - len(kept)), np.float32)
+    spare -= axes @ (axes.T @ spare)
+    return np.hstack([axes, spare / count**0.5])
+
+
+def neighbour_whitening(vectors: Floats, rounds: int) -> Floats:
+    """A square matrix that shrinks the directions in which neighbouring images differ.
+
+    Neighbours mostly show the same subject, so what differs between them is mostly incidental.
+    Each round finds the neighbours again with the last round's matrix.
+    """
+    vectors = unit_rows(vectors)
+    caution = _LEAST_CAUTION + (_TRUSTED_COUNT / len(vectors)) ** 2
+    whitening = np.eye(vectors.shape[1], dtype=vectors.dtype)
+    for _ in range(rounds):
+        links = _links(unit_rows(vectors @ whitening))
+        # The sum of (a − b)(a − b)ᵀ over linked pairs, through their Laplacian.
+        scatter = vectors.T @ (links.sum(axis=1, keepdims=True) * vectors - links @ vectors)
+        variances, axes = np.linalg.eigh(scatter)
+        variances = np.maximum(variances, 0)
+        whitening = axes / np.sqrt(variances / (variances.mean() or 1) + caution)
+    return whitening
+
+
+def _links(vectors: Floats) -> Floats:
+    """Symmetric weights between images that list each other, greater the higher they do."""
+    similarities = vectors @ vectors.T
+    np.fill_diagonal(similarities, -np.inf)
+    nearest = np.argsort(-similarities, axis=1)[:, : min(_PAIRED, len(vectors) - 1)]
+    listed = np.zeros_like(similarities)
+    np.put_along_axis(listed, nearest, 1 / np.arange(1, nearest.shape[1] + 1), axis=1)
+    return np.sqrt(listed * listed.T)

@@ -32,6 +32,8 @@ DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 ZIP_ENCRYPTED, ZIP_UTF8 = 0x1, 0x800
 ZIP_UNICODE_PATH = 0x7075
+LONG_ZIP_ENTRY = 500
+LONGEST_TAR_HEADER = 2**24
 LINK = "A link to a file that is not in the archive."
 
 
@@ -49,7 +51,9 @@ def open_archive(file: IO[bytes], name: str, scratch: Path | None = None) -> Ite
                 members = _list_tar(DECOMPRESSORS[magic](file), name, copy)
             else:
                 members = _list_tar(file, name)
-        except (*DAMAGE, gzip.BadGzipFile, NotImplementedError, UnicodeDecodeError) as error:
+        except (*DAMAGE, OSError, NotImplementedError, UnicodeDecodeError) as error:
+            if getattr(error, "errno", None):  # the machine's trouble, such as a full disk
+                raise
             raise InputError(
                 f"{name} is damaged or incomplete, or is not a zip or tar archive ({error}). "
                 "Pack the images again as a zip, or give their folder."
@@ -87,7 +91,8 @@ def _is_plain_tar(file: IO[bytes]) -> bool:
 def _open_zip(file: IO[bytes], name: str) -> zipfile.ZipFile:
     # ZipFile reads the whole directory into memory, so ask its length first.
     if end := zipfile._EndRecData(file):  # type: ignore[attr-defined]
-        limits.ENTRIES.check(end[zipfile._ECD_ENTRIES_TOTAL], name)  # type: ignore[attr-defined]
+        entries, directory_bytes = end[4:6]
+        limits.ENTRIES.check(max(entries, directory_bytes // LONG_ZIP_ENTRY), name)
     return zipfile.ZipFile(file)
 
 
@@ -108,9 +113,9 @@ def _list_zip(archive: zipfile.ZipFile, name: str) -> list[Member]:
             )
     lock = threading.Lock()
 
-    def load(info: zipfile.ZipInfo) -> bytes:
+    def load(info: zipfile.ZipInfo, count: int) -> bytes:
         with lock, archive.open(info) as entry:
-            return entry.read(info.file_size)  # no more than it declares, whatever it holds
+            return entry.read(count)
 
     members = []
     for info in entries:
@@ -135,19 +140,27 @@ def _zip_name(info: zipfile.ZipInfo) -> tuple[str, bytes | None]:
     return clean_path(info.orig_filename), None if stored.isascii() else stored
 
 
+class _TarInfo(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
+        """tarfile's hook for subclasses. It would read a header of any length into memory."""
+        if self.size < 0 or (self.size > LONGEST_TAR_HEADER and not self.isreg()):
+            raise tarfile.ReadError("a header has an impossible length")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
 def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list[Member]:
     """With `copy`, the stream is slow to seek in, so its files are read from there instead."""
     lock, readable = threading.Lock(), copy or file
 
-    def load(offset: int, size: int) -> bytes:
+    def load(offset: int, count: int) -> bytes:
         with lock:
             readable.seek(offset)
-            return readable.read(size)
+            return readable.read(count)
 
     members: list[Member] = []
     links: list[tuple[str, str]] = []
     unpacked = 0
-    with tarfile.open(fileobj=file, mode="r:", encoding="utf_8") as archive:
+    with tarfile.open(fileobj=file, mode="r:", encoding="utf_8", tarinfo=_TarInfo) as archive:
         for count, info in enumerate(archive, 1):
             unpacked += info.size
             limits.ENTRIES.check(count, name)
@@ -156,6 +169,8 @@ def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list
             if info.islnk() or info.issym():
                 folder = posixpath.dirname(info.name) if info.issym() else ""
                 links.append((path, posixpath.normpath(posixpath.join(folder, info.linkname))))
+            elif info.issparse():
+                members.append(Member.unreadable(path, "Pack it again without tar's --sparse."))
             elif info.isreg():
                 offset = info.offset_data
                 if copy and info.size <= limits.FILE_SIZE.most and not is_clutter(path):
@@ -163,7 +178,7 @@ def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list
                     tarfile.copyfileobj(file, copy, info.size, tarfile.ReadError)  # type: ignore[attr-defined]
                 stored = info.name.encode("utf_8", "surrogateescape")
                 raw_path = stored if "\ufffd" in path else None
-                members.append(Member(path, info.size, partial(load, offset, info.size), raw_path))
+                members.append(Member(path, info.size, partial(load, offset), raw_path))
         # tarfile takes a cut or a damaged header for the end, which is a run of zeros.
         if file.tell() < archive.offset + tarfile.BLOCKSIZE or any(file.read(2**16)):
             raise tarfile.ReadError("it breaks off")

@@ -69,6 +69,13 @@ def decode_image(data: bytes, longest_side: int | None = None) -> Image.Image:
         raise UnreadableImage(f"The file is damaged or incomplete: {error}.") from error
 
 
+def has_image_signature(start: bytes) -> bool:
+    """Whether a file that begins with these bytes is worth reading to its end."""
+    Image.init()
+    checks = (Image.OPEN[format][1] for format in FORMATS)
+    return _is_heif(start) or any(accepts and accepts(start) for accepts in checks)
+
+
 def fitted(size: tuple[int, int], longest_side: int | None) -> tuple[int, int]:
     scale = min(1, longest_side / max(size)) if longest_side else 1
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
@@ -77,7 +84,7 @@ def fitted(size: tuple[int, int], longest_side: int | None) -> tuple[int, int]:
 def _open(data: bytes) -> Image.Image:
     if not data:
         raise NotAnImage("The file is empty.")
-    is_heif = data[4:8] == b"ftyp" and data[8:12] in HEIF_BRANDS
+    is_heif = _is_heif(data)
     formats = (*FORMATS, "HEIF") if is_heif and _load_heif_plugin() else FORMATS
     try:
         return Image.open(io.BytesIO(data), formats=formats)
@@ -90,6 +97,10 @@ def _open(data: bytes) -> Image.Image:
             "The file is damaged, or is not a JPEG, PNG, WebP, AVIF, TIFF, BMP, GIF, PPM, PGM, "
             "JPEG 2000 or HEIC image."
         ) from None
+
+
+def _is_heif(data: bytes) -> bool:
+    return data[4:8] == b"ftyp" and data[8:12] in HEIF_BRANDS
 
 
 @cache

@@ -19,6 +19,8 @@ FILE_HEADERS = ("path", "filepath", "imagepath", "file", "filename", "image", "i
 FILE_HEADERS += ("imagefile", "imageid", "img", "photo")
 LABEL_HEADERS = ("label", "class", "category", "labels", "classname", "labelname", "categoryname")
 LABEL_HEADERS += ("classlabel", "classes", "classid", "labelid", "categoryid", "target")
+REMARK_HEADERS = ("note", "notes", "remark", "remarks", "comment", "comments", "caption")
+REMARK_HEADERS += ("description", "url", "source", "date", "width", "height", "size")
 SPLIT_HEADERS = ("split", "set", "subset", "partition")
 SAMPLE_ROWS = 500
 LONGEST_LABEL = 255
@@ -66,7 +68,8 @@ def _match_rows(
         name = cells[sheet.file_column]
         found = index.find(name)
         extra = {sheet.columns[column]: cells[column] for column in further if cells[column]}
-        labels = Labels(_cell(cells, label), _cell(cells, split), extra)
+        part = _cell(cells, split)
+        labels = Labels(_cell(cells, label), part.lower() if split_named(part) else part, extra)
         if not found:
             problems.append(RowProblem(number, name, "It matches no image."))
         elif len(found) > 1:
@@ -158,7 +161,11 @@ def _label_column(sheet: _Sheet, chosen: str, split: int | None) -> int | None:
     for header in LABEL_HEADERS:
         if headers.count(header) == 1 and headers.index(header) not in (sheet.file_column, split):
             return headers.index(header)
-    others = [column for column in _filled_columns(sheet) if column != split]
+    others = [
+        column
+        for column in _filled_columns(sheet)
+        if column != split and headers[column] not in REMARK_HEADERS
+    ]
     if len(others) > 1:
         titles = ", ".join(f"“{sheet.columns[column]}”" for column in others[:10])
         raise InputError(f"Which of {titles} is the class? Give just one the header “label”.")

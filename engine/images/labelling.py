@@ -1,6 +1,8 @@
 """A rule for finding classes, and what comes of applying one."""
 
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -26,6 +28,14 @@ class LabelRule(BaseModel):
         if encoding and encoding not in ENCODINGS:
             raise ValueError(f"choose one of {', '.join(ENCODINGS)}")
         return encoding
+
+
+def confusable_classes(classes: Iterable[str]) -> list[str]:
+    """Such as `“Cat” and “cat”`. They stay apart, as typed, but are more often a slip."""
+    spellings = defaultdict(list)
+    for name in classes:
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(f"“{name}”")
+    return [" and ".join(sorted(names)) for names in spellings.values() if len(names) > 1]
 
 
 class LabelFile(NamedTuple):

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from engine.images import limits
-from engine.images.decode import UnreadableImage
+from engine.images.decode import UnreadableImage, has_image_signature
+from engine.images.paths import TABLE_SUFFIXES, has_suffix
 
+LARGE_FILE = 8 * 2**20
+SIGNATURE_BYTES = 16
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError)
 
 
@@ -18,21 +21,28 @@ DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFE
 class Member:
     path: str
     size: int
-    load: Callable[[], bytes]
+    load: Callable[[int], bytes]  # gives this many bytes from its start
     raw_path: bytes | None = None  # the name as stored, where its encoding had to be guessed
 
     @classmethod
     def unreadable(cls, path: str, reason: str) -> Self:
-        def refuse() -> bytes:
+        def refuse(count: int) -> bytes:
             raise UnreadableImage(reason)
 
         return cls(path, 0, refuse)
 
     def read(self) -> bytes:
-        """The file's bytes, or `UnreadableImage` with the reason. Safe across threads."""
+        """The file's bytes, or `UnreadableImage` with the reason. Safe across threads.
+
+        A large file that is no image or table, such as a video, gives only enough to tell so.
+        """
         try:
             limits.FILE_SIZE.check(self.size, "The file")
-            return self.load()
+            if self.size > LARGE_FILE and not has_suffix(self.path, TABLE_SUFFIXES):
+                start = self.load(SIGNATURE_BYTES)
+                if not has_image_signature(start):
+                    return start
+            return self.load(self.size)
         except limits.OverLimit as error:
             raise UnreadableImage(str(error)) from error
         except (OSError, *DAMAGE) as error:

@@ -17,12 +17,14 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 SYSTEM_NAMES = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 LONGEST_PATH = 1000
 
+_PADDING = re.compile(r"\x00+$|[\u200b\u200e\u200f\ufeff]")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def clean_text(text: str) -> str:
     """Text as typed, less what cannot be seen: stray spaces, line breaks and Unicode form."""
-    return _UNPRINTABLE.sub("\ufffd", unicodedata.normalize("NFC", " ".join(text.split())))
+    words = _PADDING.sub("", text).split()
+    return _UNPRINTABLE.sub("\ufffd", unicodedata.normalize("NFC", " ".join(words)))
 
 
 def clean_path(name: str) -> str:
@@ -61,6 +63,6 @@ def unused_path(path: str, taken: Container[str]) -> str:
 
 
 def natural_order(text: str) -> list[str | tuple[int, str]]:
-    """A sort key that puts `2.jpg` before `10.jpg`."""
-    pieces = re.split(r"0*([0-9]+)", text.casefold())
+    """A sort key that puts `2.jpg` before `10.jpg`, and `é` beside `e`."""
+    pieces = re.split(r"0*([0-9]+)", unicodedata.normalize("NFD", text.casefold()))
     return [(len(piece), piece) if index % 2 else piece for index, piece in enumerate(pieces)]

@@ -15,7 +15,7 @@ from engine.images import limits
 from engine.images.dataset import Dataset, Item, ReadImage
 from engine.images.decode import UnreadableImage
 from engine.images.examine import Ignored, examine, pixel_hash
-from engine.images.labelling import LabelFile, Labelling, LabelRule
+from engine.images.labelling import LabelFile, Labelling, LabelRule, confusable_classes
 from engine.images.labels import label_images
 from engine.images.member import Member
 from engine.images.paths import TABLE_SUFFIXES, has_suffix, is_clutter, unused_path
@@ -111,6 +111,8 @@ def _label_notices(labelling: Labelling) -> Iterator[str]:
         yield f"Classes come from {labelling.origin}."
     for row, name, reason in labelling.problems:
         yield f"{labelling.label_file}, row {row}, “{name}”: {reason}"
+    if confusable := confusable_classes(labelling.class_counts):
+        yield f"These are spelt nearly alike, and count as different classes: {_some(confusable)}."
     if labelling.origin and (unlabelled := labelling.class_counts[""]):
         yield f"Images without a class: {unlabelled:,} of {len(labelling.labels):,}."
 

@@ -1,7 +1,9 @@
 """The files of a folder or an archive, read one at a time. Nothing is extracted by its name."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from engine.errors import InputError
@@ -14,17 +16,18 @@ from engine.images.paths import clean_path, is_clutter
 @contextmanager
 def open_source(source: Path, scratch: Path | None = None) -> Iterator[list[Member]]:
     if source.is_dir():
-        yield list_folder(source)
+        yield _list_folder(source)
         return
-    try:
-        file = source.open("rb")
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}.") from error
-    with file, open_archive(file, source.name, scratch) as members:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(source.open("rb"))
+            members = stack.enter_context(open_archive(file, source.name, scratch))
+        except OSError as error:
+            raise InputError(f"Cannot open {source}: {error.strerror}.") from error
         yield members
 
 
-def list_folder(root: Path) -> list[Member]:
+def _list_folder(root: Path) -> list[Member]:
     members = []
     for member in _walk(root, "", frozenset()):
         members.append(member)
@@ -44,9 +47,14 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Mem
         return
     for child in children:
         path = clean_path(prefix + child.name)
-        if child.is_file():
-            yield Member(path, child.stat().st_size, child.read_bytes)
-        elif child.is_dir() and not is_clutter(path):
+        if os.path.isfile(child):  # noqa: PTH113 (Path.is_file raises where it may not look)
+            yield Member(path, child.stat().st_size, partial(_load, child))
+        elif os.path.isdir(child) and not is_clutter(path):  # noqa: PTH112
             yield from _walk(child, f"{path}/", ancestors | {real})
         else:
-            yield Member.unreadable(path, "A broken link, or not a regular file.")
+            yield Member.unreadable(path, "It is a broken link, or cannot be opened.")
+
+
+def _load(file: Path, count: int) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(count)

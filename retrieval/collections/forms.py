@@ -9,7 +9,7 @@ from retrieval.collections.models import Collection, LabelTable
 KINDS = {
     "folders": "Folders, as in cat/1.jpg",
     "prefix": "The start of the name, as in cat_001.jpg",
-    "number": "The file's number, as in WANG's 0.jpg to 999.jpg",
+    "number": "The number, as in WANG's 412.jpg",
     "file": "A label file",
     "none": "Nowhere: leave them without classes",
 }

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from engine.images.dataset import Dataset, Item
 from engine.images.label_file import LONGEST_LABEL
-from engine.images.labelling import LabelFile
+from engine.images.labelling import LabelFile, confusable_classes
 from retrieval.jobs.models import WithJob
 from retrieval.storage.files import OwnerFiles, original
 
@@ -102,6 +102,10 @@ class Version(models.Model):
     @property
     def unlabelled_count(self) -> int:
         return self.image_count - sum(count for _, count in self.classes)
+
+    @property
+    def confusable_classes(self) -> list[str]:
+        return confusable_classes(name for name, _ in self.classes)
 
     def entries(self) -> models.QuerySet["Entry"]:
         return Entry.objects.filter(self.holds())

@@ -58,7 +58,7 @@ class Report(BaseModel):
             "Refused": self.refused,
             "Label rows not used": self.label_rows,
             "Copies kept": self.copies,
-            "Duplicates": self.duplicates,
+            "Duplicates left out": self.duplicates,
             "Ignored": self.ignored,
         }
 

@@ -12,7 +12,14 @@ from engine.text import counted
 from retrieval.collections import curation
 from retrieval.collections.export import export_zip
 from retrieval.collections.forms import CollectionForm
-from retrieval.collections.models import Collection, Entry, IncomingFile, Membership, Version
+from retrieval.collections.models import (
+    Collection,
+    Entry,
+    Import,
+    IncomingFile,
+    Membership,
+    Version,
+)
 from retrieval.collections.views.access import collection_page, editable, owned, visible
 
 
@@ -66,7 +73,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     others = [
         counted(count, str(model._meta.verbose_name), str(model._meta.verbose_name_plural))
         for model, count in counts.items()
-        if model not in (Collection, Entry, IncomingFile, Membership, Version)
+        if model not in (Collection, Entry, Import, IncomingFile, Membership, Version)
     ]
     size = collection.current_entries().aggregate(size=Sum("size", default=0))["size"]
     return collection_page(

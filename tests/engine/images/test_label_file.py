@@ -42,6 +42,8 @@ SAVED_AS = {
     "upper-case names": CLEAN.replace(".jpg", ".JPG"),
     "no extensions": CLEAN.replace(".jpg", ""),
     "pandas index": ",label,file\n0,café,cat/1.jpg\n1,NA,dog/1.jpg\n2,007,dog/Zoë.jpg",
+    "remarks": CLEAN.replace("file,label", "photo,species,Remarks").replace("NA", "NA,old"),
+    "unseen padding": CLEAN.replace("NA", "\u200bNA\0\0"),
     "two files joined": CLEAN + CLEAN,
 }
 
@@ -85,7 +87,7 @@ def test_a_workbook_gives_cells_as_they_are_shown():
 
 
 def test_splits_and_further_columns_are_kept():
-    labelling = apply('path,Set,label,note\ncat/1.jpg,train,1.0,"big, grey"\ndog/1.jpg,test,1,')
+    labelling = apply('path,Set,label,note\ncat/1.jpg,Train,1.0,"big, grey"\ndog/1.jpg,test,1,')
     assert labelling.labels[:2] == [("1.0", "train", {"note": "big, grey"}), ("1", "test", {})]
 
 

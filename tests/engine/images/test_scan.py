@@ -1,4 +1,5 @@
 import struct
+import tarfile
 import tracemalloc
 import zipfile
 import zlib
@@ -7,7 +8,7 @@ import pytest
 
 from engine.errors import InputError
 from engine.images.scan import scan
-from tests.support.intake import photo, tar_of, write_folder, zip_of
+from tests.support.intake import encoded, pattern, photo, tar_of, write_folder, zip_of
 
 PETS = {"pets/cat/1.jpg": photo(0), "pets/dog/1.jpg": photo(1), "pets/dog/no suffix": photo(2)}
 PACKERS = {
@@ -125,3 +126,26 @@ def test_wang_reads_the_same_flat_as_in_folders(datasets, tmp_path):
     with scan(datasets / "wang") as nested, scan(tmp_path) as flat:
         pairs = {(a.label, b.label) for a, b in zip(nested.dataset, flat.dataset, strict=True)}
     assert len(pairs) == len(dict(pairs)) == 10
+
+
+def test_a_large_file_that_is_no_image_is_not_read_through(scanned):
+    large_image = encoded(pattern(0, (2000, 1500)), "BMP")
+    data = zip_of({"film.mp4": bytes(60 * 10**6), "zeros.jpg": bytes(10**7), "a.bmp": large_image})
+    tracemalloc.start()
+    found = scanned(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(found.dataset), [path for path, _ in found.skipped]) == (1, ["zeros.jpg"])
+    assert peak < 50 * 10**6
+
+
+def test_a_tar_header_of_absurd_length_is_refused(scanned):
+    header = tarfile.TarInfo("name")
+    header.type, header.size = tarfile.GNUTYPE_LONGNAME, 2**32
+    with pytest.raises(InputError, match="impossible length"):
+        scanned(header.tobuf(tarfile.GNU_FORMAT) + bytes(4096))
+
+
+def test_classes_that_differ_only_in_case_are_pointed_out(scanned):
+    [notice] = scanned(zip_of({"Cat/1.jpg": photo(0), "cat/2.jpg": photo(1)})).notices
+    assert "“Cat” and “cat”" in notice

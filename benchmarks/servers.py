@@ -123,6 +123,8 @@ class S3(Server):
         keys = {"accessKey": "cbir", "secretKey": PASSWORD}
         identity = {"name": "cbir", "credentials": [keys], "actions": ["Admin", "Read", "Write"]}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        # Adding further volumes would hold up writes for 15 seconds after the start.
+        (self.folder / "master.toml").write_text("[master.volume_growth]\ncopy_1 = 1\n")
         inner = ["master.port", "volume.port", "filer.port"]
         ports = [*inner, *(f"{name}.grpc" for name in [*inner, "s3.port"])]
         return [
@@ -130,8 +132,7 @@ class S3(Server):
             "-dir=.",
             "-ip=127.0.0.1",
             "-master.telemetry=false",
-            "-master.volumeSizeLimitMB=64",
-            "-volume.max=50",
+            "-master.volumeSizeLimitMB=1000",
             "-filer.localSocket=filer.sock",
             "-s3",
             "-s3.config=s3.json",
@@ -142,7 +143,6 @@ class S3(Server):
         ]
 
     def empty_bucket(self) -> dict[str, str]:
-        """Always the same one, since a further bucket takes long to accept its first file."""
         import boto3
 
         url = f"http://127.0.0.1:{self.port}"

@@ -169,6 +169,15 @@ class Site:
         """
         return self.python(code, collection=collection, presets=presets, settings=settings)
 
+    def share(self, experiment: int) -> str:
+        """Make a share link, and return its path."""
+        code = """
+            from retrieval.experiments.models import Experiment
+            from retrieval.sharing.links import create_link
+            result = create_link(Experiment.objects.get(pk=experiment)).get_absolute_url()
+        """
+        return self.python(code, experiment=experiment)
+
     def job(self, job: int) -> dict[str, Any]:
         code = """
             from retrieval.jobs.models import Job
@@ -179,6 +188,13 @@ class Site:
     def wait_for_job(self, job: int, seconds: float = 600) -> None:
         wait_until(lambda: self.job(job)["finished_at"], "a job to end", seconds)
         assert self.job(job)["state"] == "done", f"{self.job(job)}\n{self.log}"
+
+    def wait_until_idle(self) -> None:
+        code = """
+            from retrieval.jobs.models import Job
+            result = not Job.objects.active().exists()
+        """
+        wait_until(lambda: self.python(code), "all jobs to end", seconds=600)
 
     def wait_for_workers(self, count: int) -> None:
         code = """

@@ -1,10 +1,12 @@
 """Django's settings. Each `CBIR_…` variable is described in docs/deployment.md."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.utils import get_random_secret_key
 from django.http.request import split_domain_port
 
@@ -23,6 +25,8 @@ PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
 if PUBLIC_URL:
+    if not re.fullmatch(r"https?://[^/?#@\s]+", PUBLIC_URL):
+        raise ImproperlyConfigured("CBIR_PUBLIC_URL must look like https://cbir.example.org")
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
 TRUSTED_PROXY = env.str("TRUSTED_PROXY", "")
 HTTPS = PUBLIC_URL.startswith("https://")

@@ -3,8 +3,10 @@
 import json
 import shutil
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from json import JSONDecodeError
 from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
@@ -50,7 +52,7 @@ def restore(path: Path) -> None:
             _refuse_occupied_site()
             _restore_files(archive)
             _restore_tables(archive, migrations)
-    except (BadZipFile, KeyError) as error:
+    except (BadZipFile, KeyError, JSONDecodeError, UnicodeError, zlib.error) as error:
         raise InputError(f"{path} is damaged, or is not a backup: {error}") from error
 
 

@@ -37,10 +37,12 @@ def run(options: Namespace) -> None:
         os.environ.setdefault("CBIR_ALLOWED_HOSTS", ",".join(network.own_names()))
     open_site()
     from cbirsite.launcher.pool import WorkerPool
+    from cbirsite.launcher.warm_up import warm_up_in_background
 
     start_web_server(listener)
     with suppress(KeyboardInterrupt), WorkerPool(options.workers) as pool:
         announce(own_url, options.workers)
+        warm_up_in_background(delay=5)  # for searches; a worker gets to do the compiling
         pool.run()
 
 

@@ -20,9 +20,8 @@ def main(name: str) -> None:
     from cbirsite.startup import set_django_up
 
     set_django_up()
-    from django.conf import settings
-
     from cbirsite.celery import app
+    from cbirsite.launcher.warm_up import warm_up_in_background
     from retrieval.jobs.kinds import load_kinds
     from retrieval.jobs.messages import WORK_TASK
     from retrieval.jobs.worker import ThisWorker
@@ -40,11 +39,7 @@ def main(name: str) -> None:
     threading.Thread(target=leave_with_launcher, daemon=True).start()
     threading.Thread(target=worker.beat_forever, daemon=True).start()
     load_kinds()
-    if settings.WARM_UP:
-        from cbirsite.launcher.warm_up import warm_up
-
-        # Beside the work, so that an import never waits for kernels that it does not need.
-        threading.Thread(target=warm_up, daemon=True).start()
+    warm_up_in_background()
     worker.work()
     app.WorkController(
         hostname=name, pool_cls="solo", concurrency=1, without_gossip=True, without_mingle=True

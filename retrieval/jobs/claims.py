@@ -20,7 +20,7 @@ class ClaimLost(Exception):
 
 def claim_next(worker: str) -> Chunk | None:
     for job in _jobs_by_turn():
-        if chunk := claim_from(job, worker):
+        if chunk := _claim_from(job, worker):
             return chunk
     return None
 
@@ -76,7 +76,7 @@ def _jobs_by_turn() -> list[Job]:
     )
 
 
-def claim_from(job: Job, worker: str) -> Chunk | None:
+def _claim_from(job: Job, worker: str) -> Chunk | None:
     if job.housekeeping and _owner_is_busy(job):
         return None
     waiting = job.chunks.filter(state=WAITING)

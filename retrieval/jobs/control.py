@@ -9,15 +9,6 @@ from retrieval.jobs.kinds import JobKind
 from retrieval.jobs.messages import wake_workers
 from retrieval.jobs.models import Chunk, Job
 
-# The pace is measured afresh, since a pause says nothing about it.
-_QUEUED_AGAIN = {
-    "state": Job.State.QUEUED,
-    "error": "",
-    "work_done": 0,
-    "started_at": None,
-    "finished_at": None,
-}
-
 
 @transaction.atomic
 def start(
@@ -57,16 +48,10 @@ def cancel(job: Job) -> None:
 def retry(job: Job) -> None:
     """Go on with a failed or cancelled job from where it stopped."""
     stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
-    if stopped.update(**_QUEUED_AGAIN):
+    # The pace is measured afresh, since the pause says nothing about it.
+    if stopped.update(
+        state=Job.State.QUEUED, error="", work_done=0, started_at=None, finished_at=None
+    ):
         unfinished = job.chunks.exclude(state=Chunk.State.DONE).update(failures=0)
         wake_workers(job.pk, unfinished)
-    job.refresh_from_db()
-
-
-@transaction.atomic
-def reopen(job: Job) -> None:
-    """Have a job that is done plan again, because a file that it made has been lost."""
-    if Job.objects.filter(pk=job.pk, state=Job.State.DONE).update(**_QUEUED_AGAIN):
-        job.chunks.create(is_planning=True)
-        wake_workers(job.pk)
     job.refresh_from_db()

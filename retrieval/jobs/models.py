@@ -1,6 +1,6 @@
 """Jobs, their chunks and their workers. These rows are the truth; messages only wake workers.
 
-queued → running → done      → queued (reopen, after a file is lost)
+queued → running → done
                  → failed    → queued (retry)
                  → cancelled → queued (retry)
 """
@@ -166,7 +166,7 @@ def worker_is_running(name_start: str = "") -> bool:
 class WithJob(models.Model):
     """Something that a job makes. Deleting it stops and deletes the job."""
 
-    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="%(class)s")
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         abstract = True

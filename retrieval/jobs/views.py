@@ -14,9 +14,7 @@ from retrieval.jobs.models import Job, worker_is_running
 @require_GET
 @never_cache
 def progress(request: HttpRequest, job_id: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=job_id, housekeeping=False)
-    if not kind_of(job).can_view(job, request.user):
-        raise Http404
+    job = visible_job(job_id, request.user)
     if not job.is_active:
         return HttpResponseClientRefresh()
     return render(request, "jobs/status.html", {"job": job, "no_worker": not worker_is_running()})
@@ -24,17 +22,24 @@ def progress(request: HttpRequest, job_id: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, job_id: int) -> HttpResponse:
-    control.cancel(_controllable(job_id, request.user))
+    control.cancel(controllable_job(job_id, request.user))
     return HttpResponseClientRefresh()
 
 
 @require_POST
 def retry(request: HttpRequest, job_id: int) -> HttpResponse:
-    control.retry(_controllable(job_id, request.user))
+    control.retry(controllable_job(job_id, request.user))
     return HttpResponseClientRefresh()
 
 
-def _controllable(job_id: int, user: Any) -> Job:
+def visible_job(job_id: int, user: Any) -> Job:
+    job = get_object_or_404(Job, pk=job_id, housekeeping=False)
+    if not kind_of(job).can_view(job, user):
+        raise Http404
+    return job
+
+
+def controllable_job(job_id: int, user: Any) -> Job:
     job = get_object_or_404(Job, pk=job_id, housekeeping=False)
     if not kind_of(job).can_control(job, user):
         raise Http404

@@ -4,7 +4,6 @@ import logging
 import os
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -13,7 +12,7 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.models.functions import Now
 
-from retrieval.jobs.claims import claim_from, claim_next, held, release
+from retrieval.jobs.claims import claim_next, held, release
 from retrieval.jobs.models import Chunk, Job, Worker
 from retrieval.jobs.pipeline import forget_ended_plans
 from retrieval.jobs.runner import clean_up_after_lost, run_chunk
@@ -35,17 +34,6 @@ def retire(name: str, *, failed: bool) -> None:
     """Hand back what a worker held, once its process is gone or about to go."""
     release(Chunk.objects.filter(worker=name), failed=failed)
     Worker.objects.filter(name=name).delete()
-
-
-def run_to_end(job: Job) -> None:
-    """Do a small job in this thread, beside any workers that take a share of it."""
-    name = uuid.uuid4().hex
-    while job.is_active:
-        if chunk := claim_from(job, name):
-            run_chunk(chunk)
-        else:
-            time.sleep(0.05)
-        job.refresh_from_db()
 
 
 class ThisWorker:

@@ -89,7 +89,7 @@ def check_accessibility():
             page.set_viewport_size({**size, "width": width})
             serious = {
                 finding["id"]: [node["html"] for node in finding["nodes"]]
-                for finding in Axe().run(page).response["violations"]
+                for finding in Axe().run(page, options={"preload": False}).response["violations"]
                 if finding["impact"] in ("serious", "critical")
             }
             assert not serious, f"{page.url} in the {theme} theme"

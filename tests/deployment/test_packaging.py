@@ -1,0 +1,63 @@
+"""Installed copies work from another folder. They borrow this environment's dependencies."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.support.faults import write_images
+from tests.support.machine import missing
+
+ROOT = Path(__file__).parents[2]
+OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    command = [sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT]
+    subprocess.run(command, check=True)
+    return next(tmp_path.glob("*.whl"))
+
+
+@pytest.fixture
+def git_url(require):
+    require("git")
+    if not (ROOT / ".git").exists():
+        missing("needs a git clone")
+    return f"git+{ROOT.as_uri()}"
+
+
+def install(source, prefix):
+    """Return the folder that the packages land in."""
+    venv.create(prefix, symlinks=True)
+    packages = next(prefix.glob("lib/python*/site-packages"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [prefix / "bin/python", "-m", "pip"]
+    subprocess.run([*pip, "install", *OFFLINE, "--ignore-installed", source], check=True)
+    return packages
+
+
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_an_installed_copy_serves_and_evaluates(source, request, site, tmp_path):
+    packages = install(request.getfixturevalue(source), tmp_path / "venv")
+    site.command = [tmp_path / "venv/bin/cbir"]
+    home = tmp_path / "home"
+    site.environment |= {"CBIR_DATA_DIR": "", "HOME": str(home), "XDG_DATA_HOME": ""}
+    write_images(site.folder / "images", 9)
+
+    evaluated = site.cbir("evaluate", "images", "--method", "color-histogram", "--json")
+    assert json.loads(evaluated.stdout)["images"] == 9
+
+    site.serve("--workers", 1)
+    session = site.create_first_account()
+    assert site.cbir("import", "images").returncode == 0
+    assert "images" in session.get(f"{site.url}/collections/").text
+    assert session.get(f"{site.url}/static/css/site.css").ok
+    assert (packages / "cbirsite/static/css/site.css").exists()
+    assert list(home.rglob("site.sqlite3"))
+    assert not list(packages.rglob("*.sqlite3"))
+    assert "Traceback" not in site.log

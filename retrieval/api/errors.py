@@ -11,6 +11,7 @@ from ninja import Field, Schema
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from engine.errors import InputError
+from retrieval.search.query_files import MissingQuery
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,8 @@ def failure(status: int, message: str, fields: Sequence[FieldError] = ()) -> Jso
 
 def explain(request: HttpRequest, error: object) -> JsonResponse:
     match error:
+        case MissingQuery():
+            return failure(404, str(error))
         case InputError():
             return failure(400, str(error))
         case SuspiciousOperation() | BadRequest() | MultiPartParserError():

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from retrieval.explanations import pages as explanations
 from retrieval.results import pages as results
 from retrieval.results.viewing import mount, mount_for_members
 from retrieval.sharing.admission import admit_link_holders
@@ -18,4 +19,5 @@ urlpatterns = [
     path("links/<int:link_id>/revoke/", links.revoke, name="revoke"),
     *mount_for_members([("report.html", links.report, "report")]),
     path("", include((mount(SHARED, results.PAGES, admit_link_holders), "results"))),
+    path("", include((mount(SHARED, explanations.PAGES, admit_link_holders), "explanations"))),
 ]

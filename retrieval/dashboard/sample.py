@@ -14,7 +14,8 @@ from retrieval.experiments.launching import BASELINES, launch
 from retrieval.experiments.models import Experiment
 
 COLLECTION = "Sample (a toy)"
-EXPERIMENT = "Shapes against centroids"
+EXPERIMENT = "A first comparison"
+PRESETS = ("shapes-plus", "shapes-55", "centroids-55", *BASELINES)
 TOY = (
     "This sample is a toy. Each class is cut from a single photo, so the scores show how the "
     "workbench works, and say nothing about which method is better."
@@ -30,7 +31,7 @@ def launch_sample(user: Any) -> Experiment:
     """Make whichever of the collection and the experiment the user lacks. Call it from a job."""
     if earlier := sample_experiment(user):
         return earlier
-    runs: list[RunSpec] = [MethodRun.of(name) for name in ("shapes-55", "centroids-55", *BASELINES)]
+    runs: list[RunSpec] = [MethodRun.of(name) for name in PRESETS]
     version = sample_collection(user).current_version
     return launch(version, ExperimentSpec(runs=runs), user, EXPERIMENT, notice=TOY)
 

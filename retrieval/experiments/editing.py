@@ -15,7 +15,7 @@ LONGEST_NOTES = 20_000
 def describe_experiment(experiment: Experiment, name: str, notes: str) -> None:
     experiment.name, experiment.notes = checked_name(name), checked_notes(notes)
     experiment.save(update_fields=["name", "notes"])
-    Job.objects.filter(experiment=experiment).update(title=experiment.name)
+    Job.objects.filter(pk=experiment.job_id).update(title=experiment.name)
 
 
 @transaction.atomic

@@ -90,7 +90,8 @@ def upload_run(
 
 def name_for(runs: Sequence[RunSpec]) -> str:
     """What to call an experiment that the user did not name."""
-    methods = [run.preset if isinstance(run, MethodRun) else run.name for run in runs]
+    unfused = [run for run in runs if not isinstance(run, FusedRun)] or runs
+    methods = [run.preset if isinstance(run, MethodRun) else run.name for run in unfused]
     rivals = list(dict.fromkeys([m for m in methods if m not in BASELINES] or methods))
     if len(rivals) > 3:
         return fitting_name(f"{', '.join(rivals[:2])} and {len(rivals) - 2} more")

@@ -7,7 +7,7 @@ from typing import Any
 from django.http import QueryDict
 
 from engine.errors import InputError
-from engine.pipeline.spec import MethodRun, RunSpec, sweep
+from engine.pipeline.spec import ExperimentSpec, MethodRun, RunSpec, sweep
 from retrieval.experiments.editing import fitting_name
 from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
 from retrieval.experiments.models import Experiment
@@ -34,6 +34,13 @@ def data_like(experiment: Experiment) -> QueryDict:
     return data
 
 
+def inherited(original: Experiment, spec: ExperimentSpec) -> dict[str, str]:
+    """What a clone keeps. It is of the same study only while it has all of the study's runs."""
+    whole = {run.name for run in original.design.runs} <= {run.name for run in spec.runs}
+    same_study = whole and spec.protocol.kind == original.protocol.kind
+    return {"notice": original.notice, "study": original.study if same_study else ""}
+
+
 def _as_sweep(preset: str, runs: Sequence[MethodRun]) -> dict[str, list[Any]] | None:
     """The lists of values that make exactly these runs today, if there are any."""
     choices: dict[str, list[Any]] = defaultdict(list)
@@ -45,7 +52,11 @@ def _as_sweep(preset: str, runs: Sequence[MethodRun]) -> dict[str, list[Any]] | 
         defaults, swept = MethodRun.of(preset).settings, sweep(preset, choices)
     except InputError:
         return None
-    settings = [run.settings for run in runs]
-    if len(swept) != len(runs) or any(run.settings not in settings for run in swept):
+    if _by_name(swept) != _by_name(runs):
         return None
     return {name: values for name, values in choices.items() if values != [defaults[name]]}
+
+
+def _by_name(runs: Sequence[MethodRun]) -> dict[frozenset[str], dict[str, Any]]:
+    """A sweep names the same run in any order of its parameters."""
+    return {frozenset(run.name.split()): run.settings for run in runs}

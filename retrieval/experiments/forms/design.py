@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django import forms
 from django.http import QueryDict
 from pydantic import ValidationError
 
 from engine.errors import InputError
 from engine.methods.registry import DEFAULT_PRESET, presets
 from engine.pipeline.spec import ExperimentSpec, RunSpec, distinctly_named
-from engine.ranking.fusion import RULE_TITLES
 from retrieval.collections.models import Version
-from retrieval.experiments.comparing import fusion
 from retrieval.experiments.forms.describing import DescriptionForm
+from retrieval.experiments.forms.fusion import FusionForm
 from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
 from retrieval.experiments.launching import BASELINES
 from retrieval.experiments.models import RUN_SPECS
@@ -31,7 +29,7 @@ class Offer:
 
 
 class DesignForm:
-    """Beside the parts' own fields, it reads `method`, `run`, `fuse` and `rule`, each repeatable.
+    """Beside the parts' own fields, it reads `method` and `run`, both repeatable.
 
     A `run` is a whole run as JSON: an upload, or one of a clone that no preset's fields describe.
     """
@@ -72,7 +70,7 @@ class DesignForm:
         baselines = runs_of([name for name in chosen if name in BASELINES])
         return distinctly_named([*methods, *self.whole_runs, *baselines])
 
-    def fusion_form(self) -> "FusionForm":
+    def fusion_form(self) -> FusionForm:
         try:
             names = [run.name for run in self.unfused_runs]
         except InputError:  # A slip while typing must not clear the ticks.
@@ -81,9 +79,7 @@ class DesignForm:
 
     def spec(self) -> ExperimentSpec:
         runs = self.unfused_runs
-        if parts := [run for run in runs if run.name in self.data.getlist("fuse")]:
-            rules = self.data.getlist("rule") or list(RULE_TITLES)[:1]
-            runs = distinctly_named([*runs, *(fusion(parts, rule) for rule in rules)])
+        runs = distinctly_named([*runs, *self.fusion_form().fusions(runs)])
         return ExperimentSpec(protocol=self.protocol.protocol(), runs=runs)
 
     def _offer(self, name: str) -> Offer:
@@ -98,28 +94,6 @@ class DesignForm:
             if any(f in self.data for f in fields)
             else None,
         )
-
-
-class FusionForm(forms.Form):
-    """For show alone. It is drawn again whenever the runs change, with the ticks that remain."""
-
-    fuse = forms.MultipleChoiceField(
-        label="Runs to fuse",
-        required=False,
-        widget=forms.CheckboxSelectMultiple({"class": "chips"}),
-    )
-    rule = forms.MultipleChoiceField(
-        label="Rule",
-        help_text="Reciprocal rank uses only the order of each ranking. Score sum uses distances.",
-        choices=list(RULE_TITLES.items()),
-        required=False,
-        widget=forms.CheckboxSelectMultiple({"class": "chips"}),
-    )
-
-    def __init__(self, names: list[str], data: QueryDict) -> None:
-        rules = data.getlist("rule") or list(RULE_TITLES)[:1]
-        super().__init__(initial={"fuse": data.getlist("fuse"), "rule": rules})
-        self.fields["fuse"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
 
 
 def _presets_in_order() -> list[str]:

@@ -17,6 +17,7 @@ from engine.methods.registry import find_preset, validated
 from engine.pipeline.spec import MethodRun, spelled, sweep
 from retrieval.collections.models import Version
 
+MOST_CHIPS = 40
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
 
@@ -32,6 +33,10 @@ def options_of(field: FieldInfo) -> dict[str, Any]:
     elif isinstance(kind, type) and issubclass(kind, Enum):
         values = [member.value for member in kind]
     return {spelled(value): value for value in values}
+
+
+def chips() -> forms.Widget:
+    return forms.CheckboxSelectMultiple({"class": "chips"})
 
 
 def _wording(name: str, field: FieldInfo) -> dict[str, Any]:
@@ -52,7 +57,7 @@ class ParameterForm(forms.Form):
             if options := options_of(field):
                 self.fields[name] = forms.MultipleChoiceField(
                     choices=[(option, option) for option in options],
-                    widget=forms.CheckboxSelectMultiple({"class": "chips"}),
+                    widget=chips(),
                     **_wording(name, field),
                 )
             else:
@@ -107,9 +112,10 @@ class ProtocolForm(forms.Form):
                 titles = [(option, option.capitalize()) for option in options]
                 self.fields[name] = forms.ChoiceField(choices=titles, **wording)
             elif name == "classes":
+                few = version.class_count <= MOST_CHIPS
                 self.fields[name] = forms.MultipleChoiceField(
                     choices=[(label, label) for label, _ in version.classes],
-                    widget=_class_chooser(version.class_count),
+                    widget=chips() if few else forms.SelectMultiple({"size": 10}),
                     **wording,
                 )
             else:
@@ -143,9 +149,3 @@ def _own_first(name: str) -> int:
 
 def _typed(value: Any) -> str:
     return json.dumps(value) if isinstance(value, list | dict | None) else spelled(value)
-
-
-def _class_chooser(classes: int) -> forms.Widget:
-    if classes > 40:
-        return forms.SelectMultiple({"size": 10})
-    return forms.CheckboxSelectMultiple({"class": "chips"})

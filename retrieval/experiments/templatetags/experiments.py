@@ -17,10 +17,12 @@ def editable_by(experiment: Experiment, user: Any) -> bool:
 
 @register.filter
 def origin(run: RunSpec) -> str:
-    """Where a run comes from, in a few words."""
+    """Where a run comes from, where its name does not say."""
     if isinstance(run, FusedRun):
         return f"{RULE_TITLES[run.rule]} of {', '.join(part.name for part in run.parts)}"
-    return f"Preset {run.preset}" if isinstance(run, MethodRun) else "An uploaded file"
+    if isinstance(run, UploadedRun):
+        return "An uploaded file"
+    return "" if run.name.startswith(run.preset) else f"Preset {run.preset}"
 
 
 @register.filter

@@ -14,7 +14,7 @@ from engine.methods.registry import presets
 from engine.studies.registry import STUDIES
 from retrieval.collections.models import Collection
 from retrieval.collections.views.access import editable, numbers
-from retrieval.experiments.forms.cloning import data_like
+from retrieval.experiments.forms.cloning import data_like, inherited
 from retrieval.experiments.forms.design import DesignForm
 from retrieval.experiments.forms.parameters import ParameterForm, cleaned
 from retrieval.experiments.forms.uploads import UploadForm
@@ -37,17 +37,18 @@ def choose_collection(request: HttpRequest) -> HttpResponse:
 def design(request: HttpRequest, pk: int) -> HttpResponse:
     collection = editable(request, pk)
     version, original, refusal = collection.current_version, None, None
+    if cloned := numbers(request.GET.getlist("clone")):
+        original = get_object_or_404(Experiment.objects.of([collection]), pk=cloned[0])
     if request.method == "POST":
         form = DesignForm(version, request.POST)
         try:
-            return redirect(launch(version, form.spec(), request.user, **cleaned(form.description)))
+            spec = form.spec()
+            given = cleaned(form.description) | (inherited(original, spec) if original else {})
+            return redirect(launch(version, spec, request.user, **given))
         except InputError as error:
             refusal = error
-    elif cloned := numbers(request.GET.getlist("clone")):
-        original = get_object_or_404(Experiment.objects.of([collection]), pk=cloned[0])
-        form = DesignForm(version, data_like(original))
     else:
-        form = DesignForm(version, DesignForm.first_data())
+        form = DesignForm(version, data_like(original) if original else DesignForm.first_data())
     context = {
         "collection": collection,
         "version": version,

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from django.urls import reverse
+
+from engine.errors import InputError
+from retrieval.collections.curation import relabel
+from retrieval.experiments.comparing import compare, leaderboards
+from retrieval.experiments.editing import delete_experiment
+from retrieval.experiments.models import Experiment, Run
+from tests.support.experiments import spec_of
+
+
+def test_a_comparison_needs_no_job_and_outlasts_its_sources(run_experiment, owner, run_jobs):
+    sources = [run_experiment(spec_of(preset)) for preset in ("color-histogram", "random")]
+    scores = np.vstack([source.report().scores for source in sources])
+    comparison = compare([source.runs.get() for source in sources], owner)
+    assert (comparison.is_finished, comparison.job) == (True, None)
+    for source in sources:
+        delete_experiment(source)
+    run_jobs()
+    assert np.array_equal(Experiment.objects.get().report().scores, scores)
+
+
+def test_runs_with_one_name_are_told_apart(run_experiment, owner):
+    runs = [run_experiment(spec_of("random", seed=seed)).runs.get() for seed in (0, 1)]
+    assert compare(runs, owner).report().names == ["random", "random (2)"]
+
+
+def test_runs_on_other_queries_or_labels_are_not_compared(run_experiment, sample_collection, owner):
+    first = run_experiment(spec_of("random")).runs.get()
+    other_queries = run_experiment(spec_of("random", queries=6)).runs.get()
+    relabel(sample_collection, sample_collection.entries.filter(path="cat/cat-01.jpg"), "rocket")
+    other_labels = run_experiment(spec_of("random")).runs.get()
+    for other in (other_queries, other_labels):
+        with pytest.raises(InputError, match="one version of the collection, under one protocol"):
+            compare([first, other], owner)
+
+
+def test_a_leaderboard_ranks_each_distinct_run_of_one_trial(run_experiment, sample_collection):
+    run_experiment(spec_of("random", queries=6))
+    run_experiment(spec_of("random"))
+    run_experiment(spec_of("random", "color-histogram"))
+    boards = leaderboards([sample_collection])[sample_collection.pk]
+    names = [[run.name for run in board.runs] for board in boards]
+    assert names == [["color-histogram", "random"], ["random"]]
+
+
+def test_ticked_runs_are_fused(finished_experiment, client, editor, run_jobs):
+    client.force_login(editor)
+    ticked = {"run": list(Run.objects.values_list("pk", flat=True)), "rule": "score-sum"}
+    client.post(reverse("experiments:combine", args=[finished_experiment.collection.pk]), ticked)
+    run_jobs()
+    names = Experiment.objects.first().report().names
+    assert names == ["color-histogram", "random", "fusion score-sum"]
+
+
+def test_one_ticked_run_is_sent_back_with_advice(finished_experiment, client, editor):
+    client.force_login(editor)
+    url = reverse("experiments:combine", args=[finished_experiment.collection.pk])
+    page = client.post(url, {"run": Run.objects.first().pk}, follow=True)
+    assert "Choose at least two runs" in page.text

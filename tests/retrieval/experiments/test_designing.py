@@ -1,0 +1,161 @@
+import re
+from html import unescape
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from engine.methods.registry import presets
+from engine.pipeline.spec import ExperimentSpec, FusedRun, MethodRun, sweep
+from retrieval.experiments.forms.cloning import data_like
+from retrieval.experiments.forms.design import DesignForm
+from retrieval.experiments.forms.parameters import ParameterForm
+from retrieval.experiments.launching import launch, launch_study
+from retrieval.experiments.models import Experiment
+from tests.support.experiments import class_embeddings
+
+
+@pytest.fixture
+def send(client, editor, sample_collection):
+    client.force_login(editor)
+
+    def post(view, data):
+        return client.post(reverse(f"experiments:{view}", args=[sample_collection.pk]), data)
+
+    return post
+
+
+def launched_names():
+    return [run.name for run in Experiment.objects.get().design.runs]
+
+
+def test_the_form_offers_every_preset_with_the_baselines_ticked(client, owner, sample_collection):
+    client.force_login(owner)
+    page = client.get(reverse("experiments:new"), follow=True).text
+    assert set(re.findall(r'name="method" value="([^"]+)"', page)) == set(presets())
+    ticked = re.findall(r'name="method" value="([^"]+)"[^>]* checked', page)
+    assert ticked == ["shapes-plus", "color-histogram", "random"]
+
+
+@pytest.mark.parametrize("preset", list(presets()))
+def test_untouched_parameters_give_the_preset(preset, client, owner):
+    client.force_login(owner)
+    assert client.get(reverse("experiments:parameters", args=[preset])).status_code == 200
+    form = ParameterForm(preset, ParameterForm.data_for(preset, {}))
+    assert form.runs() == [MethodRun.of(preset)]
+
+
+def test_lists_of_values_make_a_run_for_each_combination(send):
+    data = {"method": "shapes-55", "shapes-55-clusters": "5,10", "shapes-55-distance": ["kl", "l1"]}
+    assert "4 runs" in send("estimate", data).text
+    send("design", data)
+    assert launched_names() == [
+        f"shapes-55 clusters={k} distance={distance}" for k in (5, 10) for distance in ("kl", "l1")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"method": []}, "Choose at least one method"),
+        ({"method": "sift"}, "There is no method"),
+        ({"shapes-55-clusters": "many"}, "cannot take clusters"),
+        ({"shapes-55-clusters": "0"}, "greater than or equal to 1"),
+        ({"shapes-55-floor": "0,5"}, "one number or several"),
+        ({"shapes-55-seed": "1,000"}, "one number or several"),
+        ({"shapes-55-seed": " ".join(map(str, range(201)))}, "201 runs"),
+        ({"shapes-55-start": "late"}, "Start: Select a valid choice"),
+        ({"protocol-kind": "label-split"}, "These images have no split"),
+        ({"protocol-per_class": "1"}, "No query has a relevant image"),
+        ({"protocol-classes": "dog"}, "Classes: Select a valid choice"),
+        ({"fuse": "shapes-55"}, "at least two runs"),
+        ({"run": "{"}, "could not be read"),
+    ],
+)
+def test_a_slip_is_named_before_and_at_launch(data, message, send):
+    data = {"method": "shapes-55", "name": "Kept"} | data
+    assert message in send("estimate", data).text
+    page = send("design", data).text
+    assert message in page
+    assert 'value="Kept"' in page
+    assert not Experiment.objects.exists()
+
+
+def test_an_unavailable_method_says_how_to_get_it(send, monkeypatch):
+    monkeypatch.setattr(presets()["lbp"][0], "why_unavailable", lambda: "Install the extra.")
+    page = send("design", {"method": "lbp"}).text
+    assert re.search(r'value="lbp"[^>]* disabled', page)
+    assert page.count("Install the extra.") == 2
+    assert not Experiment.objects.exists()
+
+
+def test_the_protocol_reaches_the_trial(send):
+    data = {
+        "method": "random",
+        "protocol-kind": "split",
+        "protocol-classes": ["cat", "rocket"],
+        "protocol-query_share": "0.25",
+    }
+    assert "2 queries against 6 images" in send("estimate", data).text
+
+
+def test_an_upload_is_ranked_and_fused_like_any_run(send, sample_collection, run_jobs):
+    file = SimpleUploadedFile("mine.npz", class_embeddings(sample_collection))
+    row = send(
+        "upload", {"upload-file": file, "upload-distance": "cosine", "upload-rerank": "none"}
+    )
+    run = unescape(re.search(r'name="run" value="([^"]+)"', row.text)[1])
+    rules = ["reciprocal-rank", "score-sum"]
+    send("design", {"method": "random", "run": run, "fuse": ["mine", "random"], "rule": rules})
+    run_jobs()
+    scores = dict(Experiment.objects.get().runs.values_list("name", "mean_ap"))
+    assert list(scores) == ["mine", "random", "fusion reciprocal-rank", "fusion score-sum"]
+    assert scores["mine"] == 1 > scores["fusion reciprocal-rank"] > scores["random"]
+
+
+def test_a_bad_upload_is_refused_by_name(send):
+    file = SimpleUploadedFile("mine.csv", b"cat/cat-01.jpg,1,0\ncat/cat-02.jpg,nan,1\n")
+    form = {"upload-file": file, "upload-distance": "cosine", "upload-rerank": "none"}
+    response = send("upload", form)
+    assert "cat-02.jpg" in response.text
+    assert "HX-Retarget" not in response
+
+
+def test_the_paper_is_launched_in_one_click(send):
+    response = send("study", {"study": "cluster-shapes"})
+    experiment = Experiment.objects.get()
+    assert response.url == experiment.get_absolute_url()
+    centroids = [run for run in experiment.design.runs if run.preset == "centroids-55"]
+    assert sorted(run.settings["clusters"] for run in centroids) == list(range(5, 61, 5))
+
+
+def test_a_clone_has_the_same_runs_and_protocol(sample_collection, owner, client):
+    no_grid = [
+        MethodRun.of("lbp", {"radii": 1}, "narrow"),
+        MethodRun.of("lbp", {"distance": "manhattan"}, "blocky"),
+    ]
+    runs = [
+        *sweep("shapes-mdl", {"covariance": ["full", "diagonal"], "floor": [1e-05, 0.5]}),
+        *no_grid,
+        FusedRun(name="both", parts=no_grid),
+        MethodRun.of("random"),
+    ]
+    protocol = {"kind": "split", "classes": ["cat", "coffee"], "queries": 2, "seed": 7}
+    version = sample_collection.current_version
+    original = launch(version, ExperimentSpec(protocol=protocol, runs=runs), owner)
+    assert DesignForm(version, data_like(original)).spec() == original.design
+
+    client.force_login(owner)
+    url = reverse("experiments:design", args=[sample_collection.pk], query={"clone": original.pk})
+    assert 'value="1e-05, 0.5"' in client.get(url).text
+
+
+def test_a_clone_is_of_the_same_study_only_with_all_its_runs(client, owner, sample_collection):
+    [original] = launch_study(sample_collection.current_version, "cluster-shapes", owner)
+    client.force_login(owner)
+    url = reverse("experiments:design", args=[sample_collection.pk], query={"clone": original.pk})
+    whole = dict(data_like(original).lists()) | {"protocol-per_class": "3"}
+    for data, study in [(whole, "cluster-shapes"), (whole | {"run": []}, "")]:
+        client.post(url, data)
+        assert Experiment.objects.first().name.startswith("Copy of")
+        assert Experiment.objects.first().study == study

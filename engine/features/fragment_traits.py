@@ -58,7 +58,7 @@ def signed_root(values: Floats) -> Floats:
 
 def _luma_and_chroma(descriptor: Arrays) -> Floats:
     converted = np.asarray(Image.fromarray(descriptor["colours"]).convert("YCbCr"))
-    return (converted - np.float32([0, 128, 128])) / 255
+    return (converted - np.array([0, 128, 128], dtype=np.float32)) / 255
 
 
 def _stretched(colours: Floats) -> Floats:

@@ -82,7 +82,7 @@ class Vocabularies:
         return np.split(vector, self.part_ends[:-1])
 
     def _pooled(self, descriptor: Arrays, codes: Integers) -> Floats:
-        parts = [
+        parts: list[np.ndarray] = [
             _residuals(fragment_traits(descriptor), self.fragment_words, float(self.spread)),
             _counts(cell_traits(descriptor), self.cell_words),
             _counts(corner_traits(descriptor), self.corner_words),
@@ -92,7 +92,7 @@ class Vocabularies:
         return np.concatenate([unit_rows(signed_root(part)) for part in parts])
 
 
-def signature_distances(queries: Integers, gallery: Integers) -> Floats:
+def signature_distances(queries: np.ndarray, gallery: np.ndarray) -> Floats:
     """The weighted mean of the parts' cosine distances."""
     tiles = (gallery[start : start + _TILE] for start in range(0, len(gallery), _TILE))
     gaps = np.hstack([vector_distances(queries, tile, "euclidean") for tile in tiles])

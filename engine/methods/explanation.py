@@ -33,7 +33,7 @@ class ClusterMap:
     """One image's clusters."""
 
     labels: Integers  # the cluster of each block, in the image's own rows and columns
-    block_side: int  # in pixels
+    block_side: float  # in pixels
     weights: Floats
     lumas: Floats
     description_lengths: Floats  # rows of K and MDL; none unless K was adaptive
@@ -48,6 +48,7 @@ class ClusterMatching:
     partners: Integers  # the nearest of the match's clusters
     centre_shares: Floats
     shape_shares: Floats
+    shared: bool = False  # the clusters are the collection's, so each is its own partner
 
 
 @dataclass(frozen=True)

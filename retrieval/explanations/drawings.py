@@ -10,6 +10,7 @@ from engine.arrays import Arrays, Floats, Integers
 from engine.features.cch import RADIUS
 from engine.methods.explanation import ClusterMap, ClusterMatching
 
+FIRST_HUE = 265  # blue, so that two clusters are never red and green
 GOLDEN_ANGLE = 137.5  # each hue falls far from those before it
 BAR_WIDTH = 100
 CURVE_WIDTH, CURVE_HEIGHT = 300, 110
@@ -50,6 +51,7 @@ def pairing_rows(
             "query": asked[number],
             "match": found[matching.partners[number]],
             "size": 100 * matching.query.weights[number],
+            "partner_size": 100 * matching.match.weights[matching.partners[number]],
             "centre": matching.centre_shares[number],
             "shape": matching.shape_shares[number],
             "share": shares[number],
@@ -97,7 +99,8 @@ def _tint(luma: float, hue: int | None) -> str:
     """Grey where there is no hue."""
     lightness = 0.42 + 0.46 * luma / 255
     chroma = 0 if hue is None else 0.13
-    return f"oklch({lightness:.2f} {chroma} {(hue or 0) * GOLDEN_ANGLE % 360:.0f})"
+    angle = (FIRST_HUE + (hue or 0) * GOLDEN_ANGLE) % 360
+    return f"oklch({lightness:.2f} {chroma} {angle:.0f})"
 
 
 def _outlines(clusters: ClusterMap) -> list[str]:

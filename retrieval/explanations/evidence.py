@@ -115,7 +115,11 @@ def _clusters(matching: ClusterMatching, pair: Pair) -> dict[str, Any]:
         ]
     }
     rows = drawings.pairing_rows(matching, asked, found)
-    return sides | {"rows": rows, "by_shape": matching.shape_shares.any()}
+    return sides | {
+        "rows": rows,
+        "by_shape": matching.shape_shares.any(),
+        "shared": matching.shared,
+    }
 
 
 def _decimals(distance: float) -> int:

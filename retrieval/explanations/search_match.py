@@ -2,8 +2,9 @@
 
 import base64
 from bisect import bisect_left
+from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from django.http import Http404, HttpRequest, HttpResponse
@@ -12,22 +13,20 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 from PIL import Image
 
+from engine.arrays import Pixels
 from engine.errors import InputError
 from engine.images.decode import decode
 from engine.methods.explanation import Explains, Pair, Subject
-from engine.methods.registry import create
-from engine.ranking.reranking import RerankParameters
-from engine.search.gallery import Gallery, Matches, Query
+from engine.search.gallery import Gallery
 from engine.store import LostArrays
-from engine.table import Table
 from retrieval.collections.models import Collection
 from retrieval.collections.pictures import jpeg
 from retrieval.collections.views.access import visible
 from retrieval.explanations.evidence import LOST, NO_BREAKDOWN, Shown, Standing, evidence
-from retrieval.search import warm
 from retrieval.search.forms import SearchForm
 from retrieval.search.indexes import prepare
-from retrieval.search.searching import Question
+from retrieval.search.searching import Answer, Question, search
+from retrieval.search.warm import Catalogue
 from retrieval.storage.files import OwnerFiles, original
 
 QUERY_PICTURE_SIDE = 800
@@ -36,100 +35,87 @@ COPY = "This image has the same pixels as the query, so it comes first without b
 
 @require_GET
 def search_match(request: HttpRequest, pk: int, image_id: int) -> HttpResponse:
-    collection = visible(request, pk)
+    collection, user = visible(request, pk), request.user
     address = request.GET.copy()
     second = address.pop("column", None) == ["1"]
+    # The search page says what is wrong with an address, or shows the index being built.
     back = reverse("search:collection", args=[pk], query=address)
     form = SearchForm(address, collection.current_version)
     try:
-        question = form.question(request.user)
-        preset, rerank = form.methods()[-1 if second else 0]
-        context = _Search(collection, request.user, question, preset, rerank).explain(image_id)
+        question = form.question(user)
+        answer = search(collection, user, question, *form.methods()[-1 if second else 0])
     except InputError:
-        return redirect(back)  # which says what is wrong, or shows the index being built
-    context |= {"collection": collection, "back": back}
-    return render(request, "explanations/search_match.html", context)
+        return redirect(back)
+    gallery = prepare(collection, user, answer.method, with_graph=False).gallery
+    if answer.results is None or gallery is None:
+        return redirect(back)
+
+    searched = _Searched(collection, answer.results.catalogue, gallery, question, answer.method)
+    found = searched.position(image_id)
+    if found is None or not gallery.has_indexed(found):
+        raise Http404
+    standing = Standing(answer.method, _rank(answer, found))
+    causes = {"re-ranking": answer.rerank != "none", "your feedback": question.good or question.bad}
+    if reordered_by := " and ".join(cause for cause, applies in causes.items() if applies):
+        first = search(collection, user, replace(question, good=(), bad=()), answer.method, "none")
+        standing = replace(standing, reordered_by=reordered_by, first_rank=_rank(first, found))
+    context = {"collection": collection, "back": back, "standing": standing}
+    return render(request, "explanations/search_match.html", context | searched.explain(found))
 
 
-class _Search:
-    def __init__(
-        self, collection: Collection, user: Any, question: Question, preset: str, rerank: str
-    ) -> None:
-        self.collection, self.question, self.preset = collection, question, preset
-        self.method = create(preset, {"rerank": rerank} if rerank else {})
-        self.reranks = self.method.parameters.rerank != "none"
-        self.catalogue = warm.catalogue(collection.current_version)
-        stored = [] if isinstance(question.image, bytes) else [question.image]
-        self.position = next(iter(self.catalogue.positions(stored)), None)
-        if self.method.why_unavailable() or (stored and self.position is None):
-            raise InputError("The search cannot be made.")
-        gallery = prepare(collection, user, preset, self.reranks).gallery
-        if gallery is None:
-            raise InputError("The index is not ready.")
-        self.gallery: Gallery = gallery
+@dataclass(frozen=True)
+class _Searched:
+    collection: Collection
+    catalogue: Catalogue
+    gallery: Gallery
+    question: Question
+    preset: str
 
-    def explain(self, image_id: int) -> dict[str, Any]:
-        found = next(iter(self.catalogue.positions([image_id])), None)
-        if found is None or not self.gallery.has_indexed(found):
-            raise Http404
-        query = self._query()
-        picture = jpeg(Image.fromarray(query.pixels), QUERY_PICTURE_SIDE)
-        source = f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
-        item = None if self.position is None else self.catalogue.dataset[self.position]
+    def position(self, image: int | bytes) -> int | None:
+        positions = [] if isinstance(image, bytes) else self.catalogue.positions([image])
+        return positions[0] if positions else None
+
+    def explain(self, found: int) -> dict[str, Any]:
+        image, region = self.question.image, self.question.region
+        position, side = self.position(image), self.gallery.index.method.parameters.longest_side
+        data = cast(bytes, image) if position is None else self._read(position)
+        pixels = region.pixels(data, side) if region else decode(data, side)
+        # A rectangle, or an upload, has no stored picture.
+        picture = base64.b64encode(jpeg(Image.fromarray(pixels), QUERY_PICTURE_SIDE)).decode()
+        named = Shown("Your file", "", "") if position is None else self._shown(position)
         try:
-            workings = self._workings(query, found)
+            workings = self._workings(pixels, position, found)
         except LostArrays:
             workings = {"notice": LOST}
-        return workings | {
-            "query": Shown(item.path, item.label, source)
-            if item
-            else Shown("Your file", "", source),
-            "match": self._shown(found, "collections:preview"),
-            "standing": self._standing(query, found),
-        }
+        query = replace(named, source=f"data:image/jpeg;base64,{picture}")
+        return workings | {"query": query, "match": self._shown(found, "collections:preview")}
 
-    def _query(self) -> Subject:
-        image, region = self.question.image, self.question.region
-        data = image if self.position is None else self._read(self.position)
-        side = self.method.parameters.longest_side
-        pixels = region.pixels(data, side) if region else decode(data, side)
-        return Subject(pixels, self.gallery.index.method.describe([pixels])[0])
-
-    def _workings(self, query: Subject, found: int) -> dict[str, Any]:
-        index, sha256 = self.gallery.index, self.catalogue.dataset[found].sha256
-        column, left_out = index.layout.column_of[sha256], self.gallery.left_out(self.position)
+    def _workings(self, pixels: Pixels, position: int | None, found: int) -> dict[str, Any]:
+        index, items = self.gallery.index, self.catalogue.dataset.items
+        method, shards, sha256 = index.method, index.shards, items[found].sha256
+        column, left_out = index.layout.column_of[sha256], self.gallery.left_out(position)
         if column in left_out:
             return {"notice": COPY}
-        if not isinstance(self.method, Explains):
+        if not isinstance(method, Explains):
             return {"notice": NO_BREAKDOWN}
-        pixels = decode(self._read(found), self.method.parameters.longest_side)
-        match = Subject(pixels, index.shards.indexed.described.gather([sha256])[0])
-        pair = Pair(query, match, index.shards.model, column, left_out, lambda: index.shards.tables)
 
         def show(other: int, fragment: int | None) -> Shown:
-            items = self.catalogue.dataset.items
-            position = bisect_left(items, index.layout.images[other], key=attrgetter("sha256"))
-            return self._shown(position, "collections:thumbnail")
+            image = index.layout.images[other]
+            return self._shown(bisect_left(items, image, key=attrgetter("sha256")))
 
-        return evidence(self.method.explain(pair), pair, show)
-
-    def _standing(self, subject: Subject, found: int) -> Standing:
-        index, question = self.gallery.index, self.question
-        indexed = self.method.index(index.shards.model, Table.from_rows([subject.descriptor]))
-        query = Query(indexed, self.position)
-        marks = self.catalogue.positions(question.good), self.catalogue.positions(question.bad)
-        final = self.gallery.search(query, self.method.parameters, *marks, question.label)
-        causes = ["re-ranking"] * self.reranks + ["your feedback"] * any(marks)
-        if not causes:
-            return Standing(self.preset, _rank(final, found))
-        first = self.gallery.search(query, RerankParameters(), label=question.label)
-        return Standing(self.preset, _rank(final, found), " and ".join(causes), _rank(first, found))
+        query = Subject(pixels, method.describe([pixels])[0])
+        match = Subject(
+            decode(self._read(found), method.parameters.longest_side),
+            shards.indexed.described.gather([sha256])[0],
+        )
+        pair = Pair(query, match, shards.model, column, left_out, lambda: shards.tables)
+        return evidence(method.explain(pair), pair, show)
 
     def _read(self, position: int) -> bytes:
         sha256 = self.catalogue.dataset[position].sha256
         return OwnerFiles(self.collection.owner_id).read(original(sha256))
 
-    def _shown(self, position: int, picture: str) -> Shown:
+    def _shown(self, position: int, picture: str = "collections:thumbnail") -> Shown:
         """It links to a search with that image."""
         item, pk = self.catalogue.dataset[position], self.collection.pk
         address = {"image": self.catalogue.ids[position], "method": self.preset}
@@ -137,6 +123,8 @@ class _Search:
         return Shown(item.path, item.label, reverse(picture, args=[pk, item.sha256]), url)
 
 
-def _rank(matches: Matches, position: int) -> int | None:
-    places = np.flatnonzero(matches.positions == position)
+def _rank(answer: Answer, position: int) -> int | None:
+    if answer.results is None:
+        return None
+    places = np.flatnonzero(answer.results.matches.positions == position)
     return int(places[0]) + 1 if len(places) else None

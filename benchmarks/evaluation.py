@@ -57,7 +57,7 @@ def _ranking(images: int) -> Figure:
         f"A bare stable argsort over ranking and finding every hit, {images:,} images",
         bare / ours,
         "×",
-        detail=f"{1e6 * bare / len(queries):.0f} µs against {1e6 * ours / len(queries):.0f} µs a query",
+        detail=f"{bare:.3f} s against {ours:.3f} s for {len(queries)} queries",
     )
 
 

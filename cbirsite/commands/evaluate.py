@@ -5,12 +5,10 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel
 
 from cbirsite import terminal
 from cbirsite.commands import evaluate_runs
+from cbirsite.commands.model_options import add_options, read_options
 from engine.errors import InputError
 from engine.evaluation import tables
 from engine.evaluation.exports.bundle import Bundle
@@ -20,8 +18,8 @@ from engine.evaluation.options import ReportOptions
 from engine.evaluation.protocols import Protocol
 from engine.evaluation.report import Report
 from engine.evaluation.wording import caveats, conclude
+from engine.images.labelling import LabelRule
 from engine.images.scan import scan
-from engine.methods.registry import validated
 from engine.pipeline.experiment import Experiment
 from engine.pipeline.local import temporary_workspace
 from engine.pipeline.spec import ExperimentSpec
@@ -30,11 +28,13 @@ from engine.studies.replication import bundle_of
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="SOURCE", help="a folder or an archive")
-    parser.add_argument("--labels", type=Path, metavar="FILE", help="a CSV, TSV or xlsx file")
     parser.add_argument("--workers", type=int, metavar="N", help="threads (default: every core)")
     evaluate_runs.add_arguments(parser.add_argument_group("runs"))
-    _add_fields(parser.add_argument_group("protocol"), Protocol, kind="protocol", classes="class")
-    _add_fields(parser.add_argument_group("metric and test"), ReportOptions)
+    classes = parser.add_argument_group("where classes come from")
+    classes.add_argument("--labels", type=Path, metavar="FILE", help="a CSV, TSV or xlsx file")
+    add_options(classes, LabelRule, kind="rule")
+    add_options(parser.add_argument_group("protocol"), Protocol, kind="protocol", classes="class")
+    add_options(parser.add_argument_group("metric and test"), ReportOptions)
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON instead of tables")
     output.add_argument("--trec", type=Path, metavar="DIR", help="write qrels.txt and NAME.run")
@@ -44,8 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    protocol = validated(Protocol, _given(options, Protocol), owner="The protocol")
-    reading = validated(ReportOptions, _given(options, ReportOptions), owner="The report")
+    protocol = read_options(options, Protocol, owner="The protocol")
+    reading = read_options(options, ReportOptions, owner="The report")
+    rule = read_options(options, LabelRule, owner="The rule for classes")
     if options.workers is not None and options.workers < 1:
         raise InputError("--workers must be at least 1.")
     methods = evaluate_runs.method_runs(options)
@@ -53,7 +54,7 @@ def run(options: Namespace) -> None:
         _make_folder(folder)
 
     with (
-        scan(options.source, options.labels) as found,
+        scan(options.source, options.labels, rule) as found,
         temporary_workspace(found.read) as workspace,
     ):
         terminal.tell_of(found)
@@ -75,31 +76,6 @@ def run(options: Namespace) -> None:
         if options.export:
             for name, export in bundle.files().items():
                 _write(options.export / name, export.parts())
-
-
-def _add_fields(group: Any, model: type[BaseModel], **renamed: str) -> None:
-    """An option for each field. Values stay text, for the model to check."""
-    schema = model.model_json_schema()["properties"]
-    for name, field in model.model_fields.items():
-        choices = ", ".join(schema[name].get("enum", []))
-        repeats = schema[name].get("type") == "array"
-        remarks = [
-            f"One of {choices}." * bool(choices),
-            "Give it once for each." * repeats,
-            f"(default: {field.default})" * (field.default not in (None, "", ())),
-        ]
-        group.add_argument(
-            f"--{renamed.get(name, name)}".replace("_", "-"),
-            dest=name,
-            action="append" if repeats else "store",
-            metavar="NAME" if repeats or isinstance(field.default, str) else "N",
-            help=" ".join([field.description or "", *remarks]),
-        )
-
-
-def _given(options: Namespace, model: type[BaseModel]) -> dict[str, Any]:
-    values = {name: getattr(options, name) for name in model.model_fields}
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _print_report(bundle: Bundle) -> None:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from engine.errors import InputError
 from engine.images.dataset import Dataset
 from engine.methods.registry import DEFAULT_PRESET, find_preset, presets, validated
-from engine.pipeline.spec import FusedRun, RunSpec, UploadedRun, sweep
+from engine.pipeline.spec import FusedRun, RunSpec, UploadedRun, distinctly_named, sweep
 from engine.pipeline.workspace import store_upload
 from engine.ranking.fusion import FusionRule
 from engine.ranking.reranking import RerankParameters
@@ -85,7 +85,7 @@ def all_runs(
     runs += methods
     for path in options.files:
         runs += _uploaded(path, options, dataset, store)
-    runs = _named_apart(runs)
+    runs = distinctly_named(runs)
     return runs + [_fused(names, options.fusion, runs) for names in options.fuse]
 
 
@@ -114,15 +114,6 @@ def _uploaded(path: Path, options: Namespace, dataset: Dataset, store: Store) ->
         )
         for values in product(*choices.values())
         for settings in [dict(zip(choices, values, strict=True))]
-    ]
-
-
-def _named_apart(runs: Sequence[RunSpec]) -> list[RunSpec]:
-    names = [run.name for run in runs]
-    repeats = [names[:index].count(name) for index, name in enumerate(names)]
-    return [
-        run.model_copy(update={"name": f"{run.name} ({count + 1})"}) if count else run
-        for run, count in zip(runs, repeats, strict=True)
     ]
 
 

@@ -1,6 +1,5 @@
 """Where a run goes wrong: which classes it confuses, and which labels look doubtful."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,23 +24,38 @@ class Confusion:
         self._top = report.runs[run].rankings.top[:, : self.depth]
         self._asked = trial.classes.of[trial.queries]
         self._found = np.where(self._top == NO_IMAGE, NO_IMAGE, trial.classes.of[self._top])
-        rows, ranks = np.nonzero(self._top != NO_IMAGE)
-        asked, found = self._asked[rows].tolist(), self._found[rows, ranks].tolist()
-        self.counts = Counter(zip(asked, found, strict=True))
-        self._totals = Counter(asked)
+        retrieved = self._top != NO_IMAGE
+        # Classes may number thousands, so only the cells that hold anything are kept.
+        cells = (self._asked[:, None] * len(self.labels) + self._found)[retrieved]
+        self._cells, self._counts = np.unique(cells, return_counts=True)
+        self._totals = np.bincount(cells // len(self.labels), minlength=len(self.labels))
 
     @property
     def query_classes(self) -> list[int]:
-        return sorted(set(self._asked.tolist()))
+        return np.unique(self._asked).tolist()
+
+    def cells(self) -> Integers:
+        """Rows of (asked, found) for the cells that hold anything, largest share first."""
+        asked, found = np.divmod(self._cells, len(self.labels))
+        order = np.argsort(-self._counts / self._totals[asked], kind="stable")
+        return np.column_stack([asked, found])[order]
+
+    def mistakes(self) -> Integers:
+        cells = self.cells()
+        return cells[cells[:, 0] != cells[:, 1]]
+
+    def count(self, asked: int, found: int) -> int:
+        cell = asked * len(self.labels) + found
+        start, stop = self._cells.searchsorted([cell, cell + 1])
+        return int(self._counts[start:stop].sum())
 
     def share(self, asked: int, found: int) -> float:
         """The part of the results for one class's queries that is of another."""
-        return self.counts[asked, found] / max(self._totals[asked], 1)
+        return self.count(asked, found) / max(int(self._totals[asked]), 1)
 
-    def mistakes(self) -> list[tuple[int, int]]:
-        """The cells off the diagonal that hold anything, largest share first."""
-        cells = [cell for cell in self.counts if cell[0] != cell[1]]
-        return sorted(cells, key=lambda cell: (-self.share(*cell), cell))
+    def percent(self, asked: int, found: int) -> str:
+        share = self.share(asked, found)
+        return "<1" if 0 < share < 0.01 else f"{100 * share:.0f}"
 
     def pairs(self, asked: int, found: int) -> Integers:
         """Rows of (query, result, rank) behind one cell, the highest ranked first."""
@@ -63,13 +77,17 @@ def possibly_mislabelled(report: Report, run: int) -> list[Suspect]:
     No more neighbours are asked than the query has classmates, or every small class would be here.
     """
     classes, rankings = report.trial.classes, report.runs[run].rankings
-    suspects = []
-    for row, query in enumerate(report.trial.queries):
-        asked = min(NEIGHBOURS, int(rankings.relevant_counts[row]))
-        votes = Counter(classes.of[rankings.results(row, asked)].tolist())
-        if asked < FEWEST_NEIGHBOURS or not votes:
-            continue
-        [(winner, count)] = votes.most_common(1)
-        if 2 * count > asked and winner != classes.of[query] and classes.keys[winner]:
-            suspects.append(Suspect(row, classes.keys[winner], count, asked))
+    asked = np.minimum(NEIGHBOURS, rankings.relevant_counts)
+    top = rankings.top[:, :NEIGHBOURS]
+    voting = (top != NO_IMAGE) & (np.arange(NEIGHBOURS) < asked[:, None])
+    labels = classes.of[top]
+    strangers = voting & (labels != classes.of[rankings.queries, None])
+    # For each stranger among the neighbours, how many of them are of its class.
+    votes = ((labels[:, :, None] == labels[:, None]) & voting[:, None]).sum(axis=2) * strangers
+    most = votes.max(axis=1)
+    suspects = [
+        Suspect(int(row), label, int(most[row]), int(asked[row]))
+        for row in np.flatnonzero((2 * most > asked) & (asked >= FEWEST_NEIGHBOURS))
+        if (label := classes.keys[labels[row, votes[row].argmax()]])
+    ]
     return sorted(suspects, key=lambda suspect: -suspect.votes / suspect.neighbours)

@@ -31,6 +31,11 @@ class RunResult:
     reranked: bool = False
 
 
+def average(scores: Floats) -> Floats:
+    """The mean of the last axis. Rounded, so that 0.7735 prints alike however it was summed."""
+    return np.round(scores.mean(axis=-1), 12)
+
+
 class Report:
     """Arrays have runs along the first axis, in the order given, then metrics if they have any."""
 
@@ -60,7 +65,7 @@ class Report:
 
     @cached_property
     def all_means(self) -> Floats:
-        return self.all_scores.mean(axis=-1)
+        return average(self.all_scores)
 
     @cached_property
     def all_intervals(self) -> Floats:
@@ -100,7 +105,7 @@ class Report:
     def by_class(self, scores: Floats) -> Floats:
         """Average the last axis, of queries, into one of classes."""
         classes = self.trial.class_rows.values()
-        return np.stack([scores[..., rows].mean(axis=-1) for rows in classes], axis=-1)
+        return np.stack([average(scores[..., rows]) for rows in classes], axis=-1)
 
     def merit(self, scores: Floats) -> Floats:
         """Scores of the chosen metric, turned so that higher is better and equal ones tie."""

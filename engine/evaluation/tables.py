@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.evaluation.comparisons import Comparison, by_cell
 from engine.evaluation.metrics import METRICS, Metric
-from engine.evaluation.report import Report
+from engine.evaluation.report import Report, average
 from engine.evaluation.sheets import Cell, Evidence, Sheet, heading
 from engine.evaluation.wording import INTERVAL, name_the_test, p_value, signed
 from engine.text import counted
@@ -82,7 +82,7 @@ def classes(report: Report, shown: slice = slice(None)) -> Sheet:
     ]
     footer = [[_class(None), *figures(None, report.means, report.chosen(report.all_intervals))]]
     if len({len(queries) for queries in report.trial.class_rows.values()}) > 1:
-        macro = [Cell(f"{means[run].mean():.3f}", figure=True) for run in report.standings]
+        macro = [Cell(f"{average(means[run]):.3f}", figure=True) for run in report.standings]
         footer.append([Cell("Mean of classes"), *macro])
     sheet = Sheet(
         "classes",
@@ -130,7 +130,7 @@ def costs(report: Report) -> Sheet:
         "Time by step, and what the runs used",
         [Cell("Run"), *(heading(s.capitalize(), "time") for s in steps), *map(heading, facts)],
         rows if steps or facts else [],
-        note="Other figures than times are means over the images." if facts else "",
+        note="Apart from times, figures are means over the images." if facts else "",
     )
 
 

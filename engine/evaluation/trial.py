@@ -85,7 +85,7 @@ class Trial:
         columns = self.classes.columns(query)
         return columns[self.copies.of[self.gallery[columns]] != self.copies.of[query]]
 
-    def is_hit(self, queries: Integers | int, found: Integers) -> np.ndarray:
+    def is_hit(self, queries: Integers | int, found: Integers | int) -> np.ndarray:
         """Whether retrieved positions are relevant to their queries. The two broadcast."""
         groups = self.copies if self.known_item else self.classes
         return groups.of[found] == groups.of[queries]

@@ -45,7 +45,7 @@ def caveats(report: Report) -> list[str]:
         )
     if count := trial.unanswerable:
         notes.append(f"Left out for having nothing relevant to find: {_queries(count)}.")
-    if count := sum(len(trial.left_out(query)) > 1 for query in trial.queries):
+    if count := int((len(trial.gallery) - trial.ranking_lengths() > 1).sum()):
         notes.append(f"Pixel-identical copies are left out of the rankings of {_queries(count)}.")
     if count := trial.withheld_copies:
         copies = counted(count, "pixel-identical copy", "pixel-identical copies")
@@ -169,7 +169,7 @@ def _against_baseline(report: Report) -> Conclusion:
 def _beats(report: Report) -> str:
     # The signed-rank test weighs queries by rank, so it says nothing about the means.
     ranks_only = report.test.name == "wilcoxon"
-    return "significantly tends to beat" if ranks_only else "is significantly better than"
+    return "tends to score better than" if ranks_only else "is significantly better than"
 
 
 def _evidence(report: Report, found: Comparison) -> str:

@@ -19,6 +19,7 @@ class Published:
     name: str
     classes: Mapping[str, tuple[float, ...]]  # P@10
     overall: tuple[float, ...]  # the paper's "MAP"
+    gains: Mapping[str, tuple[str, ...]]  # where the text calls shapes significantly better
     caveat: str = ""
 
 
@@ -37,6 +38,10 @@ WANG = Published(
         "Foods": (0.52, 0.57, 0.57, 0.82),
     },
     (0.67, 0.70, 0.69, 0.75),
+    {
+        "shapes-mdl": ("Flowers", "Foods", "People", "Buildings"),
+        "shapes-55": ("Flowers", "Buses", "Foods", "People", "Buildings", "Dinosaurs"),
+    },
 )
 
 CALTECH6 = Published(
@@ -49,6 +54,10 @@ CALTECH6 = Published(
         "Leaves": (0.91, 0.98, 0.88, 0.99),
     },
     (0.84, 0.91, 0.88, 0.96),
+    {
+        "shapes-mdl": ("Airplanes", "Faces", "Leaves"),
+        "shapes-55": ("Motorcycle", "Faces", "Leaves"),
+    },
     "The paper's sample of 100 images from each class is unpublished, and the sample decides much.",
 )
 

@@ -9,7 +9,7 @@ from engine.evaluation.options import ReportOptions
 from engine.evaluation.plots import charts
 from engine.evaluation.plots.canvas import Plot
 from engine.evaluation.plots.strips import strips, telling_queries
-from engine.evaluation.report import Report
+from engine.evaluation.report import Report, average
 from engine.evaluation.sheets import Cell, Evidence, Sheet, heading
 from engine.evaluation.sweeps import find_sweeps
 from engine.images.dataset import ReadImage
@@ -32,7 +32,8 @@ class Contest:
 class Replication:
     def __init__(self, report: Report) -> None:
         self.report = Report(report.trial, report.runs, ReportOptions(metric="P@k", k=10))
-        self.published, self._names = published.recognise(report.trial.dataset) or (None, {})
+        recognised = published.recognise(report.trial.dataset)
+        self.published, self._names = recognised if recognised else (None, {})
         self.adaptive = self._contest("K chosen by MDL", 2, 5, "centroids-mdl", "shapes-mdl")
         self.fixed = self._contest("K = 55", 3, 8, "centroids-55", "shapes-55")
 
@@ -52,7 +53,7 @@ class Replication:
     def table(self, contest: Contest) -> Sheet:
         """Table 2 or 3."""
         pair, labels = contest.report, list(self.report.trial.class_rows)
-        tests = by_cell([*pair.class_comparisons, *pair.comparisons])
+        tests = by_cell(pair.class_comparisons)
 
         def row(title: str, label: str | None, means: list[float]) -> list[Cell]:
             cells = [Cell(title, evidence=Evidence(label=label))]
@@ -74,14 +75,15 @@ class Replication:
         means = pair.class_means
         note = "▲ and ▼: shapes significantly better or worse, by the paper’s unpaired t-test."
         if self.published:
-            note += f" Published: by Al-Jubouri and Du, on {self.published.name}. "
+            note += f" Published: by Al-Jubouri and Du, on {self.published.name}, with ▲ where "
+            note += "their text reports a significant gain. "
             note += self.published.caveat
         return Sheet(
             f"table-{contest.table}",
             f"Table {contest.table}: P@10 with {contest.title}",
             header,
             [row(label, label, means[:, i].tolist()) for i, label in enumerate(labels)],
-            [row("Mean of classes", None, means.mean(axis=1).tolist())],
+            [row("Mean of classes", None, average(means).tolist())],
             note.strip(),
         )
 
@@ -90,7 +92,7 @@ class Replication:
         if self.published is not published.WANG:
             return []
         run = self.fixed.runs[1]
-        mean = float(self.report.class_means[run].mean())
+        mean = average(self.report.class_means[run])
         measured = Cell(f"{mean:.3f}", figure=True, best=True, evidence=Evidence(run))
         rows = [[Cell(self.report.names[run]), measured, Cell("measured here")]] + [
             [Cell(name), _as_printed(figure), Cell("published")]
@@ -110,18 +112,21 @@ class Replication:
 
     def against_k(self) -> list[Plot]:
         """Figure 7."""
-        centroids = self.fixed.runs[0]
-        for parameter, series in find_sweeps(self.report.runs).items():
-            for one in series:
-                if centroids in one.runs:
-                    few_classes = len(self.report.trial.class_rows) <= charts.MOST_CLASS_LINES
-                    plot = (
-                        charts.sweep_by_class(self.report, parameter, one)
-                        if few_classes
-                        else charts.sweep(self.report, parameter, [one])
-                    )
-                    return [replace(plot, name="figure-7", title="Figure 7: P@10 against K")]
-        return []
+        report, (centroids, _), (adaptive, _) = self.report, self.fixed.runs, self.adaptive.runs
+        few_classes = len(report.trial.class_rows) <= charts.MOST_CLASS_LINES
+        plots = [
+            charts.sweep_by_class(report, parameter, one)
+            if few_classes
+            else charts.sweep(report, parameter, [one])
+            for parameter, series in find_sweeps(report.runs).items()
+            for one in series
+            if centroids in one.runs
+        ]
+        caption = (
+            f"Centroids. With K chosen by MDL they score {report.means[adaptive]:.3f} overall."
+        )
+        title = "Figure 7: P@10 against K"
+        return [replace(plot, name="figure-7", title=title, caption=caption) for plot in plots[:1]]
 
     def _contest(self, title: str, table: int, figure: int, centroids: str, shapes: str) -> Contest:
         runs = self.report.names.index(centroids), self.report.names.index(shapes)
@@ -132,8 +137,10 @@ class Replication:
     def _published(self, run: str, label: str | None) -> list[Cell]:
         if not self.published:
             return []
-        row = self.published.classes[self._names[label]] if label else self.published.overall
-        return [_as_printed(row[published.RUNS.index(run)])]
+        name = self._names.get(label or "", "")
+        row = self.published.classes[name] if label else self.published.overall
+        cell = _as_printed(row[published.RUNS.index(run)])
+        return [replace(cell, mark="▲") if name in self.published.gains.get(run, ()) else cell]
 
 
 @lru_cache(maxsize=2)

@@ -1,9 +1,10 @@
 """A result's plots, pictures and downloads."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import PurePosixPath
+from typing import Any
 
 from csp.constants import NONE, UNSAFE_INLINE
 from csp.decorators import csp
@@ -33,6 +34,16 @@ CONTENT_TYPES = {
     ".pdf": "application/pdf",
     ".svg": "image/svg+xml",
 }
+
+# matplotlib styles each shape inline. Nothing else is allowed in a plot, not even our own scripts.
+_plot_policy: Callable[..., Any] = csp(
+    {
+        "default-src": [NONE],
+        "style-src": [UNSAFE_INLINE],
+        "img-src": ["data:"],
+        "frame-ancestors": [NONE],
+    }
+)
 
 
 def exports(viewing: Viewing, address: Mapping[str, object] | None = None) -> dict[str, Export]:
@@ -72,15 +83,7 @@ def prepare(request: HttpRequest, viewing: Viewing) -> HttpResponse:
     return redirect(viewing.url("results:exports") + "#trec")
 
 
-# matplotlib styles each shape inline. Nothing else is allowed in a plot, not even our own scripts.
-@csp(
-    {
-        "default-src": [NONE],
-        "style-src": [UNSAFE_INLINE],
-        "img-src": ["data:"],
-        "frame-ancestors": [NONE],
-    }
-)
+@_plot_policy
 def plot(request: HttpRequest, viewing: Viewing, name: str) -> HttpResponse:
     drawing = plot_svg(viewing, name, **{n: request.GET.get(n, "") for n in ("label", "query")})
     return HttpResponse(drawing, CONTENT_TYPES[".svg"])

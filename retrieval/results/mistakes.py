@@ -12,6 +12,7 @@ from retrieval.results.strips import query_picture, result_picture, side_by_side
 from retrieval.results.viewing import Viewing
 
 MOST_CLASSES_IN_A_MATRIX = 30
+MOST_MISTAKES = 1200
 MISTAKES_PER_PAGE = 12
 PAIRS_PER_PAGE = 36
 SUSPECTS_PER_PAGE = 12
@@ -22,12 +23,12 @@ def confusion(request: HttpRequest, viewing: Viewing) -> HttpResponse:
     table = Confusion(viewing.report, selection.run)
 
     def cell(asked: int, found: int) -> dict[str, Any]:
-        count, share = table.counts[asked, found], table.share(asked, found)
+        count, share = table.count(asked, found), table.share(asked, found)
         return {
             "asked": table.labels[asked],
             "found": table.labels[found],
             "count": count,
-            "percent": f"{100 * share:.0f}" if share >= 0.01 else "<1",
+            "percent": table.percent(asked, found),
             # Mistakes are spread over many cells, and would be too faint on the scale of the hits.
             "heat": share if asked == found else min(1, 4 * share),
             "correct": asked == found,
@@ -36,7 +37,8 @@ def confusion(request: HttpRequest, viewing: Viewing) -> HttpResponse:
 
     classes = range(len(table.labels))
     in_matrix = table.query_classes if len(classes) <= MOST_CLASSES_IN_A_MATRIX else []
-    page = Paginator(table.mistakes(), MISTAKES_PER_PAGE).get_page(request.GET.get("page"))
+    mistakes = table.mistakes()[:MOST_MISTAKES].tolist()
+    page = Paginator(mistakes, MISTAKES_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "viewing": viewing,
         "selection": selection,

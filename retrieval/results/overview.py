@@ -21,6 +21,7 @@ from retrieval.results.viewing import Viewing
 CLASSES_ON_OVERVIEW = 30
 ROWS_PER_PAGE = 50
 RUNS_SIDE_BY_SIDE = 3
+MOST_PLOTS = 3
 
 
 def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[str, Any]:
@@ -29,6 +30,8 @@ def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[
     few_classes = len(report.trial.class_rows) <= most_classes
     rival = [charts.class_differences(report, c.first) for c in report.reference_comparisons[:1]]
     ranking = [charts.scores(report)] if len(report.runs) > 2 else []
+    plots = [*rival, charts.precision_recall(report), *ranking]
+    beside_classes = plots.pop(0) if len(report.runs) <= RUNS_SIDE_BY_SIDE else None
     one_pair = len(report.runs) == 2
     return {
         "viewing": viewing,
@@ -38,7 +41,9 @@ def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[
         "classes": tables.classes(report, slice(most_classes)),
         "more_classes": not few_classes,
         "class_tests": tables.class_comparisons(report) if one_pair and few_classes else None,
-        "plots": [*charts.sweeps(report), *rival, charts.precision_recall(report), *ranking],
+        "sweeps": charts.sweeps(report),
+        "beside_classes": beside_classes,
+        "plots": plots,
         "examples": [
             side_by_side(viewing, row, report.standings[:RUNS_SIDE_BY_SIDE])
             for row in telling_queries(report)
@@ -59,17 +64,22 @@ def classes(request: HttpRequest, viewing: Viewing) -> HttpResponse:
 
 def tests(request: HttpRequest, viewing: Viewing) -> HttpResponse:
     report = viewing.report
-    by_class = request.GET.get("by") == "class"
+    both_fit = len(report.comparisons) + len(report.class_comparisons) <= ROWS_PER_PAGE
+    by_class = request.GET.get("by") == "class" and not both_fit
     family = report.class_comparisons if by_class else report.comparisons
     page, shown = _paged(request, len(family))
-    rivals = [found.first for found in report.reference_comparisons[:4]]
+    rivals = [found.first for found in report.reference_comparisons[:MOST_PLOTS]]
     context = {
         "viewing": viewing,
         "conclusion": conclude(report),
         "by_class": by_class,
         "page": page,
         "sheet": (tables.class_comparisons if by_class else tables.comparisons)(report, shown),
-        "plots": [charts.class_differences(report, run) for run in rivals],
+        "class_tests": tables.class_comparisons(report) if both_fit else None,
+        "plots": [
+            *(charts.class_differences(report, run) for run in rivals),
+            charts.scores(report),
+        ],
     }
     return render(request, "results/tests.html", context)
 

@@ -7,8 +7,10 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from engine.evaluation.diagnosis import Confusion
 from engine.evaluation.plots import charts
 from engine.evaluation.rankings import NOT_RETRIEVED, TOP
+from engine.evaluation.report import average
 from engine.evaluation.tables import marked_name
 from retrieval.results.selection import Selection
 from retrieval.results.strips import Picture, query_picture, result_picture, strips
@@ -29,7 +31,7 @@ def queries(request: HttpRequest, viewing: Viewing) -> HttpResponse:
         "page": page,
         "cards": [_card(selection, row) for row in page],
         "means": [
-            (marked_name(report, run), report.scores[run, selection.rows].mean())
+            (marked_name(report, run), average(report.scores[run, selection.rows]))
             for run in selection.pair
         ],
         "sorts": [
@@ -37,6 +39,7 @@ def queries(request: HttpRequest, viewing: Viewing) -> HttpResponse:
             for sort, title in SORTS.items()
             if sort != "difference" or selection.against is not None
         ],
+        "mistaken_for": _mistaken_for(selection),
         "curves": charts.precision_recall(report, selection.label),
     }
     return render(request, "results/queries.html", context)
@@ -76,6 +79,19 @@ def _card(selection: Selection, row: int) -> dict[str, Any]:
         runs.append({"score": report.scores[run, row], "hits": hits.tolist(), "count": hits.sum()})
     url = selection.url("results:query", position)
     return {"query": query_picture(selection.viewing, position, url), "runs": runs}
+
+
+def _mistaken_for(selection: Selection) -> list[tuple[str, str, str]]:
+    """The classes that most often turn up among the chosen class's results."""
+    if selection.label is None:
+        return []
+    table = Confusion(selection.viewing.report, selection.run)
+    mistakes = table.mistakes()
+    cells = mistakes[mistakes[:, 0] == table.labels.index(selection.label)]
+    return [
+        (table.labels[cell[1]], table.percent(*cell), selection.url("results:pairs", *cell))
+        for cell in cells[:3].tolist()
+    ]
 
 
 def _neighbours(selection: Selection, row: int) -> dict[str, Any]:

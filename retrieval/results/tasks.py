@@ -18,7 +18,7 @@ SECONDS_PER_LINE = 1e-6
 CLONE_IT = "Clone the experiment, and export the clone’s rankings."
 
 
-class WriteFullRankings(PipelineKind[Plan]):
+class WriteFullRankings(PipelineKind):
     name = "full-rankings"
 
     def build(self, job: Job, without: set[str]) -> Plan:

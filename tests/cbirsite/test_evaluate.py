@@ -91,6 +91,11 @@ def test_the_protocol_can_be_chosen(evaluate):
     assert (result["queries"], result["gallery"]) == (4, 6)
 
 
+def test_the_rule_for_classes_can_be_chosen(evaluate):
+    [run] = evaluate(*HISTOGRAM, "--rule", "number", "--class-size", 9)["runs"]
+    assert len(run["classes"]) == 2
+
+
 def test_own_embeddings_are_evaluated_and_fused(evaluate, tmp_path):
     rows = [[f"{CLASSES[n % 3]}/{n}.jpg", *map(str, np.eye(3)[n % 3])] for n in range(18)]
     (tmp_path / "mine.csv").write_text("\n".join(map(",".join, rows)), encoding="utf-8")

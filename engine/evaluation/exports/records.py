@@ -8,7 +8,7 @@ from engine.evaluation import tables
 from engine.evaluation.comparisons import Comparison
 from engine.evaluation.diagnosis import Confusion
 from engine.evaluation.metrics import RECALL_LEVELS, precision
-from engine.evaluation.report import Report
+from engine.evaluation.report import Report, average
 from engine.evaluation.wording import caveats, conclude
 
 Rows = Iterator[Sequence[object]]
@@ -78,9 +78,9 @@ def confusion_rows(report: Report) -> Rows:
     yield ["run", "class of query", "class of result", "results", "share"]
     for run, name in enumerate(report.names):
         confusion = Confusion(report, run)
-        for (asked, found), count in sorted(confusion.counts.items()):
+        for asked, found in sorted(confusion.cells().tolist()):
             labels = confusion.labels[asked], confusion.labels[found]
-            yield [name, *labels, count, confusion.share(asked, found)]
+            yield [name, *labels, confusion.count(asked, found), confusion.share(asked, found)]
 
 
 def _run_json(report: Report, index: int) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def _run_json(report: Report, index: int) -> dict[str, Any]:
     if report.k != 10:  # scripts rely on finding P@10
         scores = precision(report.hits(index), 10)
         for figures, mean in zip(
-            [metrics, *classes], [scores.mean(), *report.by_class(scores)], strict=True
+            [metrics, *classes], [average(scores), *report.by_class(scores)], strict=True
         ):
             figures["P@10"] = float(mean)
     class_intervals = map(by_metric, report.all_class_intervals[index].swapaxes(0, 1))

@@ -18,12 +18,15 @@ Format: TypeAlias = Literal["svg", "pdf"]
 WIDTH = 5.4  # inches: a manuscript's text width, and still legible on a phone
 TEXT, MUTED, LINE = "#1b1c20", "#5c5f69", "#e2e2dd"
 ACCENT, GOOD, BAD = "#3348c8", "#12793f", "#c4281f"
-COLOURS = [ACCENT, "#d55e00", "#009e73", "#b5549a", "#b58900", "#3d9bd1", "#6b6e78", "#7a3e12"]
-MARKERS = "osD^vP<X>*"
+COLOURS = [
+    *(ACCENT, "#d55e00", "#009e73", "#b5549a", "#b58900"),
+    *("#3d9bd1", "#6b6e78", "#7a3e12", "#7aa820", "#e0607a"),
+]
+MARKERS = "osD^vP<X>"
 
 _FONTS = ["DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei"]
 _STYLE: dict[Any, Any] = {
-    "font.size": 8.5,
+    "font.size": 9,
     "text.parse_math": False,  # a class named "$5 to $10" is not a formula
     "text.color": TEXT,
     "axes.labelcolor": MUTED,
@@ -59,7 +62,7 @@ class Plot:
         from matplotlib.figure import Figure
 
         file = io.BytesIO()
-        style = _STYLE | {"font.family": [*_installed_fonts(), "sans-serif"]}
+        style: dict[Any, Any] = _STYLE | {"font.family": [*_installed_fonts(), "sans-serif"]}
         with _drawing, matplotlib.rc_context(style), warnings.catch_warnings():
             if file_format == "svg":
                 warnings.filterwarnings("ignore", "Glyph .* missing")

@@ -11,7 +11,6 @@ from engine.evaluation.metrics import RECALL_LEVELS
 from engine.evaluation.plots.canvas import (
     ACCENT,
     BAD,
-    COLOURS,
     MUTED,
     TEXT,
     WIDTH,
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_LINES = len(COLOURS)
+MOST_LINES = 8
 MOST_CLASS_LINES = 16
 MOST_CLASSES = 40
 
@@ -67,7 +66,8 @@ def precision_recall(report: Report, label: str | None = None) -> Plot:
     caption = "Interpolated precision, averaged over the queries."
     if len(shown) < len(report.runs):
         caption += f" The best {len(shown)} runs are shown."
-    return Plot("precision-recall", "Precision against recall", caption, draw)
+    title = "Precision against recall" + (f": {label}" if label else "")
+    return Plot("precision-recall", title, caption, draw)
 
 
 def class_differences(report: Report, run: int) -> Plot:

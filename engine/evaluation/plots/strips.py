@@ -1,7 +1,7 @@
 """Rankings side by side: a query, then one row of results for each run."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -36,7 +36,7 @@ def telling_queries(report: Report) -> list[int]:
 def strips(report: Report, rows: Sequence[int], read_image: ReadImage) -> Plot:
     trial, runs = report.trial, report.standings[:MOST_RUNS]
 
-    def place(axes: "Axes", position: int, column: int, line: float, **frame: object) -> None:
+    def place(axes: "Axes", position: int, column: int, line: float, **frame: Any) -> None:
         image = Image.fromarray(decode(read_image(trial.dataset[position].sha256), 2 * _TILE[0]))
         left, top = column * _STEP[0], line * _STEP[1]
         right, bottom = left + _TILE[0], top + _TILE[1]

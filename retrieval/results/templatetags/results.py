@@ -47,6 +47,15 @@ def link_of(cell: Cell, viewing: Viewing) -> str:
 
 
 @register.filter
+def cover_of(cell: Cell, viewing: Viewing) -> str:
+    """A picture of the class that a heading names."""
+    if cell.evidence is None or cell.evidence.label is None:
+        return ""
+    trial = viewing.report.trial
+    return viewing.thumbnail(int(trial.queries[trial.class_rows[cell.evidence.label][0]]))
+
+
+@register.filter
 def heat(share: float | None) -> str:
     return "" if share is None else f"heat-{round(10 * share)}"
 

@@ -13,7 +13,7 @@ def test_confusion_has_precision_on_its_diagonal_and_pairs_behind_each_cell():
     assert [confusion.share(n, n) for n in range(3)] == pytest.approx(report.class_means[0])
     asked, found = confusion.mistakes()[0]
     pairs = confusion.pairs(asked, found)
-    assert len(pairs) == confusion.counts[asked, found]
+    assert len(pairs) == confusion.count(asked, found)
     for query, result, rank in pairs:
         assert list(report.trial.classes.of[[query, result]]) == [asked, found]
         assert report.runs[0].rankings.top[query, rank - 1] == result

@@ -45,6 +45,7 @@ def test_published_figures_stand_beside_the_measured_ones():
     measured = [f"{mean:.3f}" for mean in report.class_means[2:, 0]]
     texts = [cell.text for cell in table_3.rows[0]]
     assert texts == ["Africa", measured[0], "0.63", measured[1], "0.85"]
+    assert [row[4].mark for row in table_3.rows[:2]] == ["▲", ""]
     assert [row[2].text for row in table_4.rows] == ["measured here"] + ["published"] * 7
 
 

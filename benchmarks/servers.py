@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 import uuid
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -123,8 +125,6 @@ class S3(Server):
         keys = {"accessKey": "cbir", "secretKey": PASSWORD}
         identity = {"name": "cbir", "credentials": [keys], "actions": ["Admin", "Read", "Write"]}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        # Adding further volumes would hold up writes for 15 seconds after the start.
-        (self.folder / "master.toml").write_text("[master.volume_growth]\ncopy_1 = 1\n")
         inner = ["master.port", "volume.port", "filer.port"]
         ports = [*inner, *(f"{name}.grpc" for name in [*inner, "s3.port"])]
         return [
@@ -132,7 +132,8 @@ class S3(Server):
             "-dir=.",
             "-ip=127.0.0.1",
             "-master.telemetry=false",
-            "-master.volumeSizeLimitMB=1000",
+            "-master.volumeSizeLimitMB=100",
+            "-volume.max=50",
             "-filer.localSocket=filer.sock",
             "-s3",
             "-s3.config=s3.json",
@@ -142,21 +143,39 @@ class S3(Server):
             *(f"-{name}={free_port()}" for name in ports),
         ]
 
-    def empty_bucket(self) -> dict[str, str]:
-        import boto3
+    def is_ready(self) -> bool:
+        """It answers soon, but adds no volume in its first 15 seconds, so writes fail or stall."""
+        from botocore.exceptions import ClientError
 
-        url = f"http://127.0.0.1:{self.port}"
-        keys = {"aws_access_key_id": "cbir", "aws_secret_access_key": PASSWORD}
-        service = boto3.resource("s3", endpoint_url=url, region_name="us-east-1", **keys)
-        if not any(service.buckets.all()):
-            service.create_bucket(Bucket="cbir")
-        for file in service.Bucket("cbir").objects.all():
+        if not super().is_ready():
+            return False
+        with suppress(ClientError):  # made at an earlier try
+            self._bucket.create()
+        with suppress(ClientError):
+            for _ in range(2):
+                self._bucket.put_object(Key="probe", Body=b"probe")
+            return True
+        return False
+
+    def empty_bucket(self) -> dict[str, str]:
+        for file in self._bucket.objects.all():
             file.delete()
         return {
             "CBIR_S3_BUCKET": "cbir",
-            "CBIR_S3_ENDPOINT_URL": url,
+            "CBIR_S3_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
             "CBIR_S3_REGION": "us-east-1",
             "CBIR_S3_ACCESS_KEY": "cbir",
             "CBIR_S3_SECRET_KEY": PASSWORD,
-            "AWS_EC2_METADATA_DISABLED": "true",
         }
+
+    @cached_property
+    def _bucket(self) -> Any:
+        import boto3
+
+        return boto3.resource(
+            "s3",
+            endpoint_url=f"http://127.0.0.1:{self.port}",
+            region_name="us-east-1",
+            aws_access_key_id="cbir",
+            aws_secret_access_key=PASSWORD,
+        ).Bucket("cbir")

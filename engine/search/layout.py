@@ -13,8 +13,6 @@ from engine.methods.base import Method
 from engine.pipeline.products import Described, Indexed, Recipe, Trained, chunk_size, chunked
 from engine.pipeline.workspace import Workspace
 
-GROWTH_BEFORE_RETRAINING = 4
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -45,7 +43,8 @@ class Layout:
 
     @property
     def has_outgrown_its_model(self) -> bool:
-        return bool(self.training) and self.added > GROWTH_BEFORE_RETRAINING * self.founders
+        """A model suits later images less well, the more they differ from those it has seen."""
+        return bool(self.training) and self.added > self.founders
 
     @cached_property
     def images(self) -> list[str]:

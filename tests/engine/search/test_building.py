@@ -74,13 +74,13 @@ def test_single_additions_do_not_pile_up_shards(library):
 
 
 def test_a_model_is_trained_again_once_the_collection_has_outgrown_it(library):
-    first = library.build(library.images[:10], **WORDS)
+    first = library.build(library.images[:44], **WORDS)
     assert len(library.build(library.images, first.name, **WORDS).layout.training) == 90
 
 
 def test_a_model_outlives_the_images_that_it_learned_from(library):
-    first = library.build(library.images[:40], **WORDS)
-    second = library.build(library.images[40:], first.name, **WORDS)
+    first = library.build(library.images[:45], **WORDS)
+    second = library.build(library.images[45:], first.name, **WORDS)
     np.testing.assert_array_equal(
         second.shards.model["vocabulary"], first.shards.model["vocabulary"]
     )

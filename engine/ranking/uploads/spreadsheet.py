@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import TypeAlias
 
@@ -21,7 +22,7 @@ NOT_FEATURES = (*LABEL_HEADERS, *SPLIT_HEADERS, "id", "index")
 
 def read_spreadsheet(data: bytes, names: Names) -> NamedMatrix:
     rows, name_column = _best_reading(data, names)
-    header = [] if names.candidates(_cell(rows[0], name_column)) else rows.pop(0)
+    header = rows.pop(0) if len(rows) > 1 and _is_header(rows[0], name_column, names) else []
     row_names = [_cell(row, name_column) for row in rows]
     width = _common_width(rows, row_names)
     header = [""] * (width - len(header)) + header  # R writes no title above the row names
@@ -45,7 +46,7 @@ def _best_reading(data: bytes, names: Names) -> tuple[Rows, int]:
     """The rows, and the column of names, under the separator that finds the most images."""
     best, best_score = None, (False, 0)
     for reading in readings(data):
-        rows = [cells for _, cells in reading]
+        rows = [cells for _, cells in reading.rows]
         sample = rows[:: max(1, len(rows) // SAMPLE_ROWS)]
         width = max(map(len, sample), default=0)
         for column, cells in enumerate(zip_longest(*sample, fillvalue="")):
@@ -55,13 +56,20 @@ def _best_reading(data: bytes, names: Names) -> tuple[Rows, int]:
             # Row numbers also match files such as `1.jpg`, so any other names come first.
             score = (any(math.isnan(_number(cell)) for cell in found), len(found))
             if score > best_score:
-                best, best_score = (rows, column), score
+                best, best_score = (rows, column, reading.fault), score
     if best is None:
         raise InputError(
             "No row names an image of the collection. Each row should hold a file name or path, "
             "and then its numbers."
         )
-    return best
+    rows, column, fault = best
+    if fault:
+        raise InputError(fault)
+    return rows, column
+
+
+def _is_header(row: list[str], name_column: int, names: Names) -> bool:
+    return not (_has_numbers(row) and names.candidates(_cell(row, name_column)))
 
 
 def _common_width(rows: Rows, row_names: list[str]) -> int:
@@ -73,12 +81,14 @@ def _common_width(rows: Rows, row_names: list[str]) -> int:
 
 def _holds_values(title: str, cells: tuple[str, ...], is_first: bool) -> bool:
     """Classes and row numbers are no features, and would give the answers away."""
-    counts_rows = any(
+    counts_rows = is_first and any(
         list(cells) == [str(number) for number in range(start, start + len(cells))]
         for start in (0, 1)
     )
-    if title.casefold() in NOT_FEATURES or (is_first and counts_rows):
-        return False
+    return title.casefold() not in NOT_FEATURES and not counts_rows and _has_numbers(cells)
+
+
+def _has_numbers(cells: Sequence[str]) -> bool:
     return any(cell.casefold() == "nan" or not math.isnan(_number(cell)) for cell in cells)
 
 

@@ -32,7 +32,8 @@ def write_sample(folder: Path) -> None:
         chance = random.Random(label)
         (folder / label).mkdir()
         for number in range(1, CUTS_PER_PHOTO + 1):
-            _cut(photo, chance).save(folder / label / f"{label}-{number:02}.jpg", quality=90)
+            source = photo if number % 6 else photo.convert("L")  # so that colour is not enough
+            _cut(source, chance).save(folder / label / f"{label}-{number:02}.jpg", quality=90)
 
 
 def _cut(photo: Image.Image, chance: random.Random) -> Image.Image:

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from engine.evaluation.metrics import METRICS
-from engine.evaluation.report import Report
+from engine.evaluation.report import Report, average
 from engine.images.dataset import Dataset
 from engine.parameters import digest
 from engine.pipeline.steps import Plan
@@ -39,8 +39,8 @@ class RunExperiment(PipelineKind):
                 name=run.name,
                 file=files[run.name],
                 software=software,
-                precision=METRICS["P@k"].score(report.hits(position), report.k).mean(),
-                mean_ap=METRICS["mAP"].score(report.hits(position), report.k).mean(),
+                precision=report.means[position],
+                mean_ap=average(METRICS["mAP"].score(report.hits(position), report.k)),
                 reranked=run.reranked,
             )
             for position, run in enumerate(report.runs)

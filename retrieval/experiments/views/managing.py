@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from engine.errors import InputError
+from engine.studies import cluster_shapes
 from engine.text import counted
 from retrieval.collections.curation import what_goes_with
 from retrieval.collections.views.access import collection_frame, numbers, visible
@@ -34,7 +35,8 @@ def experiments(request: HttpRequest) -> HttpResponse:
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     experiment = get_object_or_404(Experiment.objects.visible_to(request.user), pk=pk)
     if experiment.is_finished:
-        return redirect("results:overview", pk)
+        of_the_paper = experiment.study == cluster_shapes.STUDY.name
+        return redirect("results:paper" if of_the_paper else "results:overview", pk)
     return render(request, "experiments/detail.html", {"experiment": experiment})
 
 

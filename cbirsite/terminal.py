@@ -55,17 +55,30 @@ def print_text(text: str, style: str = "") -> None:
 
 
 def print_sheet(sheet: Sheet) -> None:
-    """Lay a table on its side if only then does it fit. Figures are never cut short."""
     console = Console()
-    unlimited = console.options.update(width=_UNLIMITED)
-    layouts = [_table(sheet), _table(sheet.transposed())]
-    widths = [console.measure(table, options=unlimited).maximum for table in layouts]
-    turned = widths[0] > console.width >= widths[1]
     console.line()
     print_text(sheet.title, "bold")
-    Console(width=widths[turned]).print(layouts[turned])
+    for part in _fitted(sheet, console):
+        # At its own width, since Rich would sooner cut figures short than overflow.
+        Console(width=_width(part, console)).print(_table(part))
     if sheet.full_note:
         print_text(sheet.full_note, "dim")
+
+
+def _fitted(sheet: Sheet, console: Console) -> list[Sheet]:
+    """The table as it is, or on its side, or else a few columns at a time. A file has no edge."""
+    if not console.is_terminal or len(sheet.header) <= 2 or _width(sheet, console) <= console.width:
+        return [sheet]
+    if _width(turned := sheet.transposed(), console) <= console.width:
+        return [turned]
+    stop = 2
+    while _width(sheet.columns(slice(1, stop + 1)), console) <= console.width:
+        stop += 1
+    return [sheet.columns(slice(1, stop)), *_fitted(sheet.columns(slice(stop, None)), console)]
+
+
+def _width(sheet: Sheet, console: Console) -> int:
+    return console.measure(_table(sheet), options=console.options.update(width=_UNLIMITED)).maximum
 
 
 def _table(sheet: Sheet) -> Table:

@@ -25,5 +25,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def spelled(value: object) -> str:
+    """A parameter's value as people would type it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def _defused(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -66,16 +66,17 @@ def run(options: Namespace) -> None:
         report = Report(experiment.trial, experiment.results(), reading)
         bundle = bundle_of(report, options.source.resolve().name, found.read, options.paper)
 
-        if options.json:
-            skipped = [entry._asdict() for entry in found.skipped]
-            print(json.dumps(report_json(report) | {"skipped": skipped}, indent=2))
-        else:
-            _print_report(bundle)
+        # Files first: printing ends the command if its reader, such as `head`, has left.
         if options.trec:
             _write_trec(options.trec, experiment, report)
         if options.export:
             for name, export in bundle.files().items():
                 _write(options.export / name, export.parts())
+        if options.json:
+            skipped = [entry._asdict() for entry in found.skipped]
+            print(json.dumps(report_json(report) | {"skipped": skipped}, indent=2))
+        else:
+            _print_report(bundle)
 
 
 def _print_report(bundle: Bundle) -> None:

@@ -43,6 +43,12 @@ class Sheet:
     def full_note(self) -> str:
         return f"{self.note} {self.interval_note}".strip()
 
+    def columns(self, chosen: slice) -> "Sheet":
+        """The rows' headings, and some of the other columns."""
+        header, *rows = ([row[0], *row[chosen]] for row in [self.header, *self.rows, *self.footer])
+        count = len(self.rows)
+        return replace(self, header=header, rows=rows[:count], footer=rows[count:])
+
     def transposed(self) -> "Sheet":
         lines = [self.header, *self.rows, *self.footer]
         header, *rows = map(list, zip(*lines, strict=True))

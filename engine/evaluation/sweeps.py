@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.evaluation.report import RunResult
+from engine.text import spelled
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def _series(runs: Sequence[RunResult], swept: str) -> list[Series]:
         if run.method and swept in run.parameters:
             value = run.parameters[swept]
             rest = json.dumps([run.method, run.parameters | {swept: None}], sort_keys=True)
-            alike[rest].setdefault(value if _is_number(value) else str(value), index)
+            alike[rest].setdefault(value if _is_number(value) else spelled(value), index)
     groups = [group for group in alike.values() if len(group) > 1]
     samples = [runs[min(group.values())] for group in groups]
     found = []
@@ -43,7 +44,7 @@ def _name(run: RunResult, others: Sequence[RunResult], swept: str) -> str:
     """The method, and whatever else tells this series from the rest."""
     kin = [other.parameters for other in others if other.method == run.method]
     telling = [
-        f"{name}={value}"
+        f"{name}={spelled(value)}"
         for name, value in run.parameters.items()
         if name != swept and any(other.get(name) != value for other in kin)
     ]

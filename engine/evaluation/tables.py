@@ -135,7 +135,7 @@ def costs(report: Report) -> Sheet:
 
 
 def marked_name(report: Report, run: int) -> str:
-    return report.names[run] + (" †" if report.runs[run].reranked else "")
+    return report.names[run] + ("\N{NO-BREAK SPACE}†" if report.runs[run].reranked else "")
 
 
 def _tests(
@@ -148,17 +148,18 @@ def _tests(
     for found in family[shown]:
         evidence = Evidence(found.first, found.label, against=found.second)
         interval = f"{signed(found.low)} to {signed(found.high)}"
+        difference = signed(found.difference)
         effect = "–" if found.effect_size is None else signed(found.effect_size, 2)
         p_values = [found.p, found.adjusted_p] if corrected else [found.p]
         rows.append(
             [
                 *([_class(found.label)] if by_class else []),
                 *([] if one_pair else [_run(report, found.first), _run(report, found.second)]),
-                Cell(signed(found.difference), interval, figure=True, evidence=evidence),
+                Cell(difference, interval, figure=True, mark=found.mark, evidence=evidence),
                 Cell(effect, figure=True),
                 Cell(f"{found.wins} / {found.ties} / {found.losses}", figure=True),
                 *(Cell(p_value(p, found.alpha), figure=True) for p in p_values),
-                Cell(found.verdict, best=found.significant, mark=found.mark),
+                Cell(found.verdict, best=found.significant),
             ]
         )
     header = [

@@ -1,13 +1,15 @@
 """The queries and gallery of one evaluation, and which images are relevant to which."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from engine.arrays import Integers, offsets_of
 from engine.images.dataset import Dataset
+from engine.images.paths import natural_order
 
 UNLABELLED = "(unlabelled)"
 
@@ -15,11 +17,12 @@ UNLABELLED = "(unlabelled)"
 class Groups:
     """Positions that share a key, and the gallery columns in each such group."""
 
-    def __init__(self, keys: Iterable[str], gallery: Integers) -> None:
-        listed = list(keys)
-        self.keys = sorted(set(listed), key=lambda key: (key.casefold(), key))
+    def __init__(
+        self, keys: Sequence[str], gallery: Integers, order: Callable[[str], Any] = str
+    ) -> None:
+        self.keys = sorted(dict.fromkeys(keys), key=order)
         numbers = {key: number for number, key in enumerate(self.keys)}
-        self.of = np.array([numbers[key] for key in listed], dtype=np.int64)
+        self.of = np.array([numbers[key] for key in keys], dtype=np.int64)
         self._columns = np.argsort(self.of[gallery], kind="stable")
         self._offsets = offsets_of(np.bincount(self.of[gallery], minlength=len(self.keys)))
 
@@ -49,11 +52,11 @@ class Trial:
 
     @cached_property
     def classes(self) -> Groups:
-        return Groups((item.label for item in self.dataset), self.gallery)
+        return Groups([item.label for item in self.dataset], self.gallery, natural_order)
 
     @cached_property
     def copies(self) -> Groups:
-        return Groups((item.pixel_hash for item in self.dataset), self.gallery)
+        return Groups([item.pixel_hash for item in self.dataset], self.gallery)
 
     @cached_property
     def class_rows(self) -> dict[str, Integers]:

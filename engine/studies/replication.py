@@ -33,7 +33,8 @@ class Replication:
     def __init__(self, report: Report) -> None:
         self.report = Report(report.trial, report.runs, ReportOptions(metric="P@k", k=10))
         recognised = published.recognise(report.trial.dataset)
-        self.published, self._names = recognised if recognised else (None, {})
+        self.published = recognised[0] if recognised else None
+        self._names = recognised[1] if recognised else {}
         self.adaptive = self._contest("K chosen by MDL", 2, 5, "centroids-mdl", "shapes-mdl")
         self.fixed = self._contest("K = 55", 3, 8, "centroids-55", "shapes-55")
 

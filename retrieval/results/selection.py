@@ -11,7 +11,6 @@ from pydantic import Field
 
 from engine.arrays import Integers
 from engine.evaluation.rankings import TOP
-from engine.evaluation.tables import marked_name
 from engine.methods.registry import validated
 from engine.parameters import Parameters
 from retrieval.results.viewing import Viewing
@@ -47,7 +46,7 @@ class Selection:
 
     @property
     def name(self) -> str:
-        return marked_name(self.viewing.report, self.run)
+        return self.viewing.report.names[self.run]
 
     @property
     def against(self) -> int | None:

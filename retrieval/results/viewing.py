@@ -75,6 +75,10 @@ class Viewing:
     def thumbnail(self, position: int) -> str:
         return self.path("results:thumbnail", position)
 
+    def cover(self, position: int) -> str:
+        """The small picture beside a class's name."""
+        return self.thumbnail(position)
+
     def preview(self, position: int) -> str:
         return self.path("results:preview", position)
 

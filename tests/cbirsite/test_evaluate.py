@@ -4,6 +4,7 @@ import shutil
 import ir_measures
 import numpy as np
 import pytest
+from rich.text import Text
 
 from cbirsite.cli import main
 from tests.support.intake import photo, write_folder
@@ -50,6 +51,20 @@ def test_tables_go_to_standard_output_and_notices_to_standard_error(source, caps
     assert all(text in printed.out for text in [*CLASSES, "paired t-test", "Wins / ties / losses"])
     assert "broken.jpg" in printed.err
     assert "broken.jpg" not in printed.out
+
+
+def test_a_narrow_terminal_gets_every_figure_and_no_wrapped_line(
+    evaluate, source, capsys, monkeypatch
+):
+    arguments = [*HISTOGRAM, "--set", "hues=2,4,6,8"]
+    figures = [figure for run in evaluate(*arguments)["runs"] for figure in run["metrics"].values()]
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "70")
+    main(["evaluate", str(source), *arguments])
+    printed = Text.from_ansi(capsys.readouterr().out).plain
+    assert max(map(len, printed.splitlines())) <= 70
+    assert all(f"{figure:.3f} (" in printed for figure in figures)
 
 
 def test_the_trec_files_give_the_same_metrics(evaluate, tmp_path):
@@ -104,11 +119,12 @@ def test_own_embeddings_are_evaluated_and_fused(evaluate, tmp_path):
     assert histogram < fused < mine == 1
 
 
-def test_exports_are_written(evaluate, tmp_path):
-    printed = evaluate(*HISTOGRAM, "--export", tmp_path / "out")
-    assert json.loads((tmp_path / "out/report.json").read_bytes())["runs"] == printed["runs"]
-    written = {path.name for path in (tmp_path / "out").iterdir()}
+def test_exports_are_written_and_do_not_relabel_the_images_beside_them(evaluate, source):
+    printed = evaluate(*HISTOGRAM, "--queries", 3, "--export", source / "out")
+    assert json.loads((source / "out/report.json").read_bytes())["runs"] == printed["runs"]
+    written = {path.name for path in (source / "out").iterdir()}
     assert {"tables.tex", "methods.txt", "classes.csv", "strips.pdf", "scores.svg"} <= written
+    assert evaluate(*HISTOGRAM)["queries"] == 18
 
 
 @pytest.mark.parametrize(

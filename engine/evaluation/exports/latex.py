@@ -22,6 +22,7 @@ _ESCAPES = str.maketrans(
         "−": r"\ensuremath{-}",
         "–": "--",
         "’": "'",
+        "\N{NO-BREAK SPACE}": "~",
         "†": r"\dag{}",
         "▲": r"\ensuremath{\blacktriangle}",
         "▼": r"\ensuremath{\blacktriangledown}",
@@ -105,4 +106,4 @@ def _cell(cell: Cell) -> str:
     mark = rf"\rlap{{\textsuperscript{{{escape(cell.mark)}}}}}" if cell.mark else ""
     # Only a difference keeps its interval: one beside every score would not fit the page.
     is_difference = cell.evidence is not None and cell.evidence.against is not None
-    return text + mark + (f" ({escape(cell.interval)})" if is_difference and cell.interval else "")
+    return text + (f" ({escape(cell.interval)})" if is_difference else "") + mark

@@ -8,7 +8,7 @@ from engine.evaluation.bootstrap import RESAMPLES
 from engine.evaluation.report import Report, RunResult
 from engine.evaluation.wording import INTERVAL, caveats, name_the_test
 from engine.ranking.reranking import RerankParameters
-from engine.text import counted, one_line
+from engine.text import counted, one_line, spelled
 
 
 def paragraph(report: Report, source: str, software: str) -> str:
@@ -59,4 +59,4 @@ def _in_effect(run: RunResult) -> dict[str, Any]:
 
 
 def _settings(parameters: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in parameters.items())
+    return ", ".join(f"{name} = {spelled(value)}" for name, value in parameters.items())

@@ -53,7 +53,8 @@ def class_rows(report: Report) -> Rows:
 
 
 def query_rows(report: Report) -> Rows:
-    yield ["query", "class", "run", "re-ranked", *report.metric_labels]
+    # Under the plain heading "class", a copy left among the images would be read as their labels.
+    yield ["query", "class of query", "run", "re-ranked", *report.metric_labels]
     for run, scores in zip(report.runs, report.all_scores, strict=True):
         for query, figures in zip(report.trial.queries, scores.T.tolist(), strict=True):
             item = report.trial.dataset[query]

@@ -52,7 +52,7 @@ def cover_of(cell: Cell, viewing: Viewing) -> str:
     if cell.evidence is None or cell.evidence.label is None:
         return ""
     trial = viewing.report.trial
-    return viewing.thumbnail(int(trial.queries[trial.class_rows[cell.evidence.label][0]]))
+    return viewing.cover(int(trial.queries[trial.class_rows[cell.evidence.label][0]]))
 
 
 @register.filter

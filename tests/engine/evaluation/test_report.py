@@ -89,7 +89,7 @@ def test_the_caveats_tell_of_training_re_ranking_and_what_was_left_out():
     notes = " ".join(caveats(report))
     for phrase in ["queries included", "Re-ranked", "find: 1 query", "2 queries", "2 unlabelled"]:
         assert phrase in notes
-    assert all("book †" in str(sheet) for sheet in tables.all_tables(report))
+    assert all("†" in str([sheet.header, sheet.rows]) for sheet in tables.all_tables(report))
 
 
 def test_sweeps_are_runs_of_a_method_that_differ_in_one_parameter():

@@ -83,7 +83,7 @@ def _load(checkpoint: Checkpoint) -> _Embedder:
             output_loading_info=True,
             **pinned,
         )
-    except (OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError) as error:
         raise _unusable(checkpoint.source, error) from error
 
     # A classifier's checkpoint lacks the pooler, which is then filled with random numbers.

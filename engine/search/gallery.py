@@ -53,8 +53,8 @@ class Gallery:
         self._unindexed = np.flatnonzero(self._columns == NOT_INDEXED)
         self._gone = np.setdiff1d(np.arange(len(index.shards)), self._columns)
         everything = np.arange(len(dataset))
-        self._copies = Groups((item.pixel_hash for item in dataset), everything)
-        self._classes = Groups((item.label for item in dataset), everything)
+        self._copies = Groups([item.pixel_hash for item in dataset], everything)
+        self._classes = Groups([item.label for item in dataset], everything)
         self._class_numbers = {label: number for number, label in enumerate(self._classes.keys)}
 
     @property

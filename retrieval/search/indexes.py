@@ -59,7 +59,8 @@ def _start(collection: Collection, seen: SearchIndex, user: Any, with_graph: boo
     index = SearchIndex.objects.select_for_update().get(pk=seen.pk)
     if index.job_id not in (seen.job_id, None):  # Another request got here first.
         return index.job
-    Job.objects.filter(pk=index.job_id).delete()
+    if index.job:
+        index.job.delete()
     index.job = control.start(
         BuildIndex,
         title=f"Index {collection.name} for {index.preset}",

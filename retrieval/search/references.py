@@ -21,8 +21,8 @@ def drop_abandoned(owner_id: int) -> None:
     indexes = SearchIndex.objects.filter(collection__owner=owner_id)
     indexes.filter(used_on__lt=timezone.localdate() - KEPT_UNUSED).delete()
     indexes.filter(collection__current_version__image_count=0).delete()
-    for index in indexes.filter(job__isnull=False).select_related("job", "collection"):
-        # A retry could find that version's images gone. The next search starts a new job.
-        outdated = index.job.arguments["version"] != index.collection.current_version_id
-        if index.job.can_retry and outdated:
-            index.job.delete()
+    for index in indexes.select_related("job", "collection").defer("files"):
+        # A retry could find an earlier version's images gone. The next search starts a new job.
+        job, current = index.job, index.collection.current_version_id
+        if job and job.can_retry and job.arguments["version"] != current:
+            job.delete()

@@ -91,14 +91,19 @@ def search(
     catalogue = warm.catalogue(collection.current_version)
     if not catalogue.ids:
         raise InputError("This collection has no images to search. Add some first.")
-    position = None if isinstance(question.image, bytes) else _position(catalogue, question.image)
+    given = question.image
+    image = given if isinstance(given, bytes) else _position(catalogue, given)
 
     rerank = chosen.parameters.rerank
     ready = prepare(collection, user, method, with_graph=rerank != "none")
     if ready.gallery is None:
         return Answer(method, rerank, None, ready.job)
+    if isinstance(image, bytes):
+        query = Query(ready.gallery.index.describe(image, question.region))
+    else:
+        query = _stored_query(collection.owner_id, ready.gallery, image, question.region)
     matches = ready.gallery.search(
-        _query(collection, ready.gallery, question, position),
+        query,
         chosen.parameters,
         catalogue.positions(question.good),
         catalogue.positions(question.bad),
@@ -137,15 +142,11 @@ def _position(catalogue: warm.Catalogue, image_id: int) -> int:
     raise MissingQuery("That image is not in this collection. It may have been removed.")
 
 
-def _query(
-    collection: Collection, gallery: Gallery, question: Question, position: int | None
-) -> Query:
-    if position is None:
-        return Query(gallery.index.describe(question.image, question.region))
-    if question.region is None and gallery.has_indexed(position):
+def _stored_query(owner_id: int, gallery: Gallery, position: int, region: Region | None) -> Query:
+    if region is None and gallery.has_indexed(position):
         return gallery.stored(position)
-    data = OwnerFiles(collection.owner_id).read(original(gallery.dataset[position].sha256))
-    return Query(gallery.index.describe(data, question.region), position)
+    data = OwnerFiles(owner_id).read(original(gallery.dataset[position].sha256))
+    return Query(gallery.index.describe(data, region), position)
 
 
 def _picture(catalogue: warm.Catalogue, position: int) -> Picture:

@@ -83,9 +83,9 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
     visible(request, pk)
     address = _chosen_methods(request.POST)
     try:
-        if "file" not in request.FILES:
+        if not (files := request.FILES.getlist("file")):
             raise InputError("Choose an image to search with.")
-        address["upload"] = keep_query(request.user, request.FILES["file"])
+        address["upload"] = keep_query(request.user, files[0])
     except InputError as error:
         messages.error(request, str(error))
     return redirect(reverse("search:collection", args=[pk], query=address))

@@ -124,6 +124,16 @@ def test_a_cancelled_job_waits_for_a_retry_that_any_viewer_may_ask(ask, pets, vi
     assert not kind_of(job).can_control(job, outsider)
 
 
+def test_a_stopped_job_of_an_earlier_version_cannot_be_retried(ask, pets, run_jobs):
+    control.cancel(ask().job)
+    remove_images(pets, named(pets, "dog/1.jpg"))
+    run_jobs()
+    assert not index_jobs()
+    ask()
+    run_jobs()
+    assert len(ask().results) == 4
+
+
 def test_superseded_and_deleted_indexes_leave_no_files(
     indexed, ask, pets, import_files, run_jobs, data_folder
 ):

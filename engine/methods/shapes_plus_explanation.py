@@ -41,7 +41,7 @@ def explain_shared_clusters(
     aspects = zip(encoder.vocabularies, shares, strict=True)
     return Explanation(
         {aspect.capitalize(): float(share.sum()) for aspect, share in aspects},
-        clusters=ClusterMatching(query, match, np.arange(len(shown)), centre, shape),
+        clusters=ClusterMatching(query, match, np.arange(len(shown)), centre, shape, shared=True),
     )
 
 

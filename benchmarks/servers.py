@@ -110,7 +110,7 @@ class Postgres(Server):
         return f"postgres://cbir:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
     def _run(self, program: str, *arguments: str, check: bool = True) -> int:
-        command = [self.path.resolve().with_name(program), *arguments]
+        command = [str(self.path.resolve().with_name(program)), *arguments]
         return subprocess.run(
             command, cwd=self.folder, capture_output=True, check=check, **self.run_as
         ).returncode

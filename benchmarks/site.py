@@ -230,5 +230,5 @@ def _submit(url: str, form: dict[str, str]) -> requests.Session:
     response = session.post(url, {**form, "csrfmiddlewaretoken": session.cookies["csrftoken"]})
     assert response.ok, response.text
     assert response.history, f"the form was refused: {response.text}"
-    session.headers["X-CSRFToken"] = session.cookies["csrftoken"]
+    session.headers["X-CSRFToken"] = str(session.cookies["csrftoken"])
     return session

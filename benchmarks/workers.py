@@ -149,7 +149,7 @@ class Visit:
                 else:
                     response = session.get(self.site.url + path)
                 # A search that fails still answers 200, with a notice in place of its results.
-                failed = not response.ok or b'class="notice error"' in response.content
+                failed = not response.ok or b'<p class="notice error"' in response.content
             except requests.RequestException:
                 failed = True
             times.append(None if failed else time.perf_counter() - start)

@@ -18,5 +18,6 @@ if settings.BROKER_URL:
     # A request that starts a job must not wait for a broker that is down.
     app.conf.broker_transport_options = {"max_retries": 0, "socket_connect_timeout": 2}
 else:
+    app.conf.broker_url = "localhost"  # kombu warns without one
     app.conf.broker_transport = "cbirsite.sqlite_broker:Transport"
 app.set_default()  # the current app is per thread, and requests are served by many

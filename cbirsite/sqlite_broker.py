@@ -20,7 +20,7 @@ class Channel(sqlalchemy.Channel):
     def _engine_from_config(self) -> Engine:
         return create_engine("sqlite://", creator=_connect, poolclass=QueuePool, max_overflow=-1)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         # kombu takes the write lock even to find nothing, and keeps delivered rows for ever.
         table = self.message_tablename
         if not self.session.scalar(text(f"SELECT EXISTS (SELECT 1 FROM {table} WHERE visible)")):

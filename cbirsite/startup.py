@@ -2,6 +2,7 @@
 
 import secrets
 import tempfile
+from pathlib import Path
 
 import django
 from django.conf import settings
@@ -19,8 +20,9 @@ def make_data_folder() -> None:
         data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         (data_folder() / "scratch").mkdir(exist_ok=True)
         if not secret_file().exists():
-            secret_file().touch(mode=0o600)
-            secret_file().write_text(secrets.token_urlsafe(48))
+            with tempfile.NamedTemporaryFile("w", dir=data_folder(), delete=False) as private:
+                private.write(secrets.token_urlsafe(48))
+            Path(private.name).replace(secret_file())
     except OSError as error:
         raise InputError(
             f"Cannot write to the data folder {data_folder()}: {error.strerror}. "

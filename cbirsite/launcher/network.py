@@ -2,8 +2,9 @@
 
 import errno
 import socket
-from contextlib import suppress
 from ipaddress import ip_address
+
+import psutil
 
 from engine.errors import InputError
 
@@ -34,9 +35,13 @@ def url_of(listener: socket.socket, host: str) -> str:
 
 def own_names() -> list[str]:
     """What other machines may call this one: its network addresses, then its names."""
+    running = {name for name, status in psutil.net_if_stats().items() if status.isup}
+    addresses = [
+        ip_address(link.address)
+        for name, links in psutil.net_if_addrs().items()
+        for link in links
+        if name in running and link.family == socket.AF_INET
+    ]
+    reachable = [str(one) for one in addresses if not (one.is_loopback or one.is_link_local)]
     name = socket.gethostname().lower()
-    addresses: list[str] = []
-    with suppress(OSError):  # the name does not resolve
-        addresses = socket.gethostbyname_ex(name)[2]
-    reachable = [address for address in addresses if not ip_address(address).is_loopback]
     return [*reachable, name, f"{name}.local"]

@@ -10,12 +10,13 @@ import uuid
 from collections.abc import Callable
 from typing import NoReturn, Self
 
+import psutil
 from django.conf import settings
 from joblib import cpu_count
 
 from cbirsite.celery import app
 from retrieval.jobs.control import cancel
-from retrieval.jobs.models import Job, worker_is_running
+from retrieval.jobs.models import Job, Worker, worker_is_running
 from retrieval.jobs.sweep import sweep
 from retrieval.jobs.worker import retire, surviving_outage
 from retrieval.storage.machine import clear_local_files
@@ -28,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 def machine_name() -> str:
-    """What the names of this machine's workers start with."""
+    """What the names of this machine's workers start with. Their launcher's process id follows."""
     return f"{socket.gethostname()[:64]}:"
 
 
@@ -45,6 +46,11 @@ class WorkerPool:
             # First connections would race to create the broker's tables.
             with app.connection_for_write() as broker:
                 app.amqp.queues[app.conf.task_default_queue](broker).declare()
+        # After a killed launcher, its jobs go on now rather than when its silence is noticed.
+        for worker in Worker.objects.filter(name__startswith=machine_name()):
+            launcher = int(worker.name.split(":")[-2])
+            if launcher == os.getpid() or not psutil.pid_exists(launcher):
+                retire(worker.name, failed=True)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -87,7 +93,7 @@ class WorkerPool:
 
     def _start_missing(self) -> None:
         while len(self.processes) < self.size:
-            name = machine_name() + uuid.uuid4().hex[:12]
+            name = f"{machine_name()}{os.getpid()}:{uuid.uuid4().hex[:12]}"
             # -P, so that no file in the current folder is taken for a module.
             command = [sys.executable, "-P", "-m", "cbirsite.launcher.worker_process", name]
             self.processes[name] = subprocess.Popen(command, stdin=subprocess.PIPE)

@@ -1,6 +1,6 @@
 """Which chunk a worker takes next, and how it holds on to it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -53,27 +53,21 @@ def _jobs_by_turn() -> list[Job]:
     The turn goes to whoever holds the fewest workers, then to whoever has had the least time.
     """
     running = Chunk.objects.filter(job=OuterRef("pk"), state=RUNNING).values("job")
-    jobs = list(
-        Job.objects.active().annotate(
-            workers=Coalesce(Subquery(running.annotate(count=Count("pk")).values("count")), 0)
-        )
-    )
-    workers: Counter[int | None] = Counter()
-    milliseconds: Counter[int | None] = Counter()
-    for job in jobs:
-        workers[job.started_by_id] += job.workers
-        milliseconds[job.started_by_id] += round(job.worker_seconds * 1000)
-    tidying = {job.owner_id for job in jobs if job.housekeeping and job.workers}
-    return sorted(
-        (job for job in jobs if job.owner_id not in tidying),
-        key=lambda job: (
-            workers[job.started_by_id],
-            milliseconds[job.started_by_id],
-            job.workers,
-            job.worker_seconds,
-            job.pk,
-        ),
-    )
+    count = Coalesce(Subquery(running.annotate(count=Count("pk")).values("count")), 0)
+    # One query, so that a job is never seen without the clean-up that began before it.
+    workers: dict[Job, int] = {job: job.busy for job in Job.objects.active().annotate(busy=count)}
+    users_workers: dict[int | None, int] = defaultdict(int)
+    users_seconds: dict[int | None, float] = defaultdict(float)
+    for job in workers:
+        users_workers[job.started_by_id] += workers[job]
+        users_seconds[job.started_by_id] += job.worker_seconds
+
+    def turn(job: Job) -> tuple[float, ...]:
+        user = job.started_by_id
+        return users_workers[user], users_seconds[user], workers[job], job.worker_seconds, job.pk
+
+    tidying = {job.owner_id for job in workers if job.housekeeping and workers[job]}
+    return sorted((job for job in workers if job.owner_id not in tidying), key=turn)
 
 
 def _claim_from(job: Job, worker: str) -> Chunk | None:

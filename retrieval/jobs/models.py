@@ -177,4 +177,5 @@ class WithJob(models.Model):
 
 
 def _delete_job(instance: WithJob, **_: Any) -> None:
-    Job.objects.filter(pk=instance.job_id).delete()
+    if instance.job_id:
+        Job.objects.filter(pk=instance.job_id).delete()

@@ -4,17 +4,15 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Generic, TypeVar
 
 from engine.errors import InputError
 from engine.images.dataset import Dataset
+from engine.pipeline.compiling import announcing_compilation
 from engine.pipeline.products import BadImage
 from engine.pipeline.steps import Plan, Step
 from engine.store import LostArrays
 from retrieval.jobs.kinds import JobKind, Work
 from retrieval.jobs.models import Chunk, Job
-
-P = TypeVar("P", bound=Plan)
 
 CRASHED = "It stopped its worker each time, most likely for lack of memory."
 MOST_CRASHING_IMAGES = 20  # past this, the method or the machine is at fault
@@ -25,9 +23,9 @@ PLANS_KEPT = 3
 _plans: dict[tuple[int, datetime, frozenset[str]], Plan] = {}
 
 
-class PipelineKind(JobKind, Generic[P]):
+class PipelineKind(JobKind):
     @abstractmethod
-    def build(self, job: Job, without: set[str]) -> P:
+    def build(self, job: Job, without: set[str]) -> Plan:
         """The plan for the job's images, less those set aside, which are given by SHA-256."""
 
     @abstractmethod
@@ -50,8 +48,11 @@ class PipelineKind(JobKind, Generic[P]):
             outdated = not without.isdisjoint(step.images)
         else:
             outdated = chunk.arguments["set_aside"] != len(without)
+        if outdated:
+            return None
+        row = Job.objects.filter(pk=job.pk)
         try:
-            if not outdated:
+            with announcing_compilation(lambda notice: row.update(stage=notice)):
                 self._built(job, without).perform(step)
         except BadImage as error:
             self._set_aside(job, error.sha256, error.reason)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, InterfaceError, OperationalError, connection
 from django.db.models.functions import Now
 
 from retrieval.jobs.claims import claim_next, held, release
@@ -57,7 +57,7 @@ class ThisWorker:
         self.in_hand = chunk, time.monotonic()
         try:
             run_chunk(chunk)
-        except Error:
+        except (InterfaceError, OperationalError):
             raise
         except Exception:
             logger.exception("Job %d failed in “%s”", chunk.job_id, chunk.title or "planning")

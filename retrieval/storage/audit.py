@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from io import BufferedReader
+from typing import cast
 
 from engine.store import map_arrays
 from retrieval.storage.arrays import ARRAYS
@@ -33,7 +35,7 @@ def _fault(files: OwnerFiles, name: str) -> str:
             map_arrays(files.local_path(name))
             return ""
         with files.open(name) as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            sha256 = hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
     except FileNotFoundError:
         return "missing"
     except (ValueError, EOFError):

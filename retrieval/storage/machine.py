@@ -15,7 +15,7 @@ KEPT_SECONDS = 24 * 3600
 
 def clear_local_files() -> None:
     cutoff = time.time() - KEPT_SECONDS
-    for path in settings.SCRATCH_DIR.iterdir():
+    for path in settings.SCRATCH_DIR.glob("*"):
         with suppress(FileNotFoundError):  # its maker was quicker
             if path.stat().st_mtime < cutoff:
                 (shutil.rmtree if path.is_dir() else os.unlink)(path)

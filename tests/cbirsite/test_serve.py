@@ -1,19 +1,23 @@
 import os
+import re
 import signal
 import socket
 import stat
+from types import SimpleNamespace
 
-import pytest
+import psutil
 import requests
 
+from cbirsite.launcher.network import url_of
+from tests.support.faults import write_images
 from tests.support.machine import wait_until
 
 
-def group_is_gone(process):
-    """Whether a launcher and all that it started have ended. Unreaped zombies count as ended."""
-    listing = os.popen("ps -A -o pgid= -o stat=").read()
-    rows = [line.split() for line in listing.splitlines()]
-    return not any(int(group) == process.pid and state[0] != "Z" for group, state in rows)
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_ctrl_c_stops_every_process_and_the_next_start_has_the_data(site):
@@ -23,25 +27,29 @@ def test_ctrl_c_stops_every_process_and_the_next_start_has_the_data(site):
     session = site.create_first_account()
     assert stat.S_IMODE((site.data_dir / "secret-key").stat().st_mode) == 0o600
     site.wait_for_workers(2)
+    workers = psutil.Process(launcher.pid).children(recursive=True)
+    assert [worker.nice() > psutil.Process(launcher.pid).nice() for worker in workers] == [True] * 2
+    site.import_folder(write_images(site.folder / "images", 3))
 
     os.killpg(launcher.pid, signal.SIGINT)  # as a terminal sends it
 
     assert launcher.wait(60) == 0
-    assert group_is_gone(launcher)
-    assert "Traceback" not in site.log
+    assert all(map(has_ended, workers))
+    assert not re.search("Traceback|WARNING", site.log)
 
     site.serve("--workers", 0)
     assert site.log.count("/accounts/join/") == 1
-    assert not session.get(f"{site.url}/accounts/").history
+    assert session.get(f"{site.url}/collections/1/", allow_redirects=False).status_code == 200
 
 
 def test_workers_do_not_outlive_a_killed_launcher(site):
     launcher = site.serve("--workers", 1)
     site.wait_for_workers(1)
+    [worker] = psutil.Process(launcher.pid).children(recursive=True)
 
     launcher.kill()
 
-    wait_until(lambda: group_is_gone(launcher), "the workers to end")
+    wait_until(lambda: has_ended(worker), "the worker to end")
 
 
 def test_a_taken_port_is_named_before_anything_is_written(site):
@@ -53,9 +61,27 @@ def test_a_taken_port_is_named_before_anything_is_written(site):
     assert not site.data_dir.exists()
 
 
-@pytest.mark.parametrize("host", ["evil.example", "evil.example:8000"])
-def test_the_site_answers_to_its_own_names_only(served_site, host):
-    response = requests.get(f"{served_site.url}/healthz", headers={"Host": host})
+def test_behind_a_tls_proxy_it_answers_to_its_public_name_and_no_other(site):
+    public = {"CBIR_PUBLIC_URL": "https://cbir.example.org", "CBIR_TRUSTED_PROXY": "127.0.0.1"}
+    site.serve("--workers", 0, **public)
 
-    assert response.status_code == 400
-    assert "Traceback" not in response.text
+    def get(host):
+        url = f"{site.url}/accounts/sign-in/"
+        return requests.get(url, headers={"Host": host}, allow_redirects=False)
+
+    assert "https://cbir.example.org/accounts/join/" in site.log
+    response = get("cbir.example.org")
+    assert response.status_code == 200
+    assert "Secure" in response.headers["Set-Cookie"]
+    assert get("other.example.org").status_code == 400
+
+
+def test_a_site_open_to_the_network_gives_an_address_that_others_can_reach(monkeypatch):
+    cards = {"lo": "127.0.0.1", "unplugged": "192.0.2.1", "wifi": "192.0.2.7"}
+    links = {name: [SimpleNamespace(family=socket.AF_INET, address=cards[name])] for name in cards}
+    states = {name: SimpleNamespace(isup=name != "unplugged") for name in cards}
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: links)
+    monkeypatch.setattr(psutil, "net_if_stats", lambda: states)
+    listener = SimpleNamespace(getsockname=lambda: ("0.0.0.0", 8000))
+
+    assert url_of(listener, "0.0.0.0") == "http://192.0.2.7:8000"

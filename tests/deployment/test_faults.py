@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+import psutil
 import pytest
 import requests
 
@@ -58,14 +59,6 @@ def launch_and_hold(site, images, folder="descriptors"):
     launched = launch(site, images)
     site.paused_worker()
     return launched
-
-
-def is_alive(process_id):
-    try:
-        os.kill(process_id, 0)
-    except ProcessLookupError:
-        return False
-    return True
 
 
 def test_describing_and_ranking_spread_over_the_workers(site, images):
@@ -230,7 +223,7 @@ def test_cancelling_stops_a_worker_in_mid_step_and_a_retry_goes_on(site, images)
     held = site.paused_worker()
 
     site.python(f"{control}; control.cancel(job)", pk=launched[1])
-    wait_until(lambda: not is_alive(held), "the step to be stopped")
+    wait_until(lambda: not psutil.pid_exists(held), "the step to be stopped")
     site.python(f"{control}; control.retry(job)", pk=launched[1])
 
     assert finish(site, launched) == site.undisturbed
@@ -257,3 +250,14 @@ def test_deleting_a_collection_under_a_running_job_leaves_nothing(site, images):
         lambda: not site.python(jobs_left, name=site.owner) and not files.exists(),
         "the files and jobs to go",
     )
+
+
+def test_a_step_that_hangs_is_stopped_and_done_again(tmp_path):
+    with TrappedSite(tmp_path / "site", CBIR_CHUNK_LIMIT_SECONDS="5") as site:
+        site.serve("--workers", 1)
+        site.new_owner()
+        site.pause_in("originals", after=0)
+
+        site.import_folder(write_images(tmp_path / "images", 3), site.owner)
+
+        assert "ran out of time" in site.log

@@ -119,10 +119,12 @@ def _import(collection: "Collection", options: Namespace, rule: LabelRule) -> "R
             lambda copied, total: progress.update(task, completed=copied, total=total),
         )
         progress.reset(task, total=1, description="Importing")
-        run_job(upload.job, lambda job: progress.update(task, completed=job.progress))
+        job = upload.job
+        assert job is not None
+        run_job(job, lambda _: progress.update(task, completed=job.progress))
     upload.refresh_from_db()
     if (report := report_of(upload)) is None:
-        raise InputError(upload.job.error or "The import was cancelled.")
+        raise InputError(job.error or "The import was cancelled.")
     return report
 
 

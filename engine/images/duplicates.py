@@ -37,7 +37,7 @@ def look_alikes(fingerprints: Sequence[str]) -> list[list[int]]:
     distinct, images = np.unique(fingerprints, return_inverse=True)
     prints = np.frombuffer(bytes.fromhex("".join(distinct)), _FINGERPRINT)
     shapes, colours = prints["shape"].astype(np.uint64), prints["colour"].astype(np.int16)
-    links = [np.empty((2, 0), np.int64)]
+    links: list[Integers] = [np.empty((2, 0), np.int64)]
     for pairs in _pairs_of_like_shape(shapes):
         change = np.abs(colours[pairs[0]] - colours[pairs[1]]).max(axis=1)
         links.append(pairs[:, change <= MOST_COLOUR_CHANGE])

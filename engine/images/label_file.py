@@ -15,13 +15,18 @@ from engine.images.paths import IMAGE_SUFFIXES, has_suffix
 from engine.images.sheets import Row, readings
 
 # Headers, best first, without case, spaces or punctuation.
-FILE_HEADERS = ("path", "filepath", "imagepath", "file", "filename", "image", "imagename")
-FILE_HEADERS += ("imagefile", "imageid", "img", "photo")
-LABEL_HEADERS = ("label", "class", "category", "labels", "classname", "labelname", "categoryname")
-LABEL_HEADERS += ("classlabel", "classes", "classid", "labelid", "categoryid", "target")
-REMARK_HEADERS = ("note", "notes", "remark", "remarks", "comment", "comments", "caption")
-REMARK_HEADERS += ("description", "url", "source", "date", "width", "height", "size")
-SPLIT_HEADERS = ("split", "set", "subset", "partition")
+FILE_HEADERS = (
+    *("path", "filepath", "imagepath", "file", "filename", "image", "imagename", "imagefile"),
+    *("imageid", "img", "photo"),
+)
+LABEL_HEADERS = (
+    *("label", "class", "category", "labels", "classname", "labelname", "categoryname"),
+    *("classlabel", "classes", "classid", "labelid", "categoryid", "target"),
+)
+REMARK_HEADERS = (
+    *("note", "notes", "remark", "remarks", "comment", "comments", "caption", "description"),
+    *("url", "source", "date", "width", "height", "size"),
+)
 SAMPLE_ROWS = 500
 LONGEST_LABEL = 255
 
@@ -133,7 +138,7 @@ def _split_header(
     )
     # A title fills one cell, and a header several.
     above = [position for position in range(first) if sum(map(bool, rows[position][1])) > 1]
-    usual = {*FILE_HEADERS, *LABEL_HEADERS, *SPLIT_HEADERS}
+    usual = {*FILE_HEADERS, *LABEL_HEADERS, "split"}
     header = max(
         above, key=lambda p: (len(usual.intersection(map(_key, rows[p][1]))), p), default=None
     )

@@ -35,7 +35,9 @@ class RuleForm(forms.Form):
         help_text="In animals/cat/1.jpg, level 1 is “animals” and level 2 is “cat”.",
     )
     class_size = forms.IntegerField(label="Divide the number by", min_value=1, required=False)
-    table = forms.ModelChoiceField(None, label="Label file", required=False, empty_label=None)
+    table: forms.ModelChoiceField = forms.ModelChoiceField(
+        None, label="Label file", required=False, empty_label=None
+    )
     label_column = forms.CharField(label="Class column", required=False, widget=forms.Select)
     split_column = forms.CharField(required=False, widget=forms.Select)
     file_encoding = forms.ChoiceField(label="Encoding", choices=ENCODING_CHOICES, required=False)

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
+from engine.errors import InputError
 from engine.images.archives import decode_path
 from engine.images.labelling import LabelFile, Labelling, LabelRule
 from engine.images.labels import label_images
 from engine.images.paths import clean_path, unused_path
+from retrieval.collections.disk import explaining_a_full_disk
 from retrieval.collections.models import Collection, Entry, LabelTable
 from retrieval.collections.versions import Edit, Record, editing, records
 from retrieval.storage.files import OwnerFiles, original
@@ -17,7 +19,12 @@ from retrieval.storage.files import OwnerFiles, original
 def add_label_table(collection: Collection, file: LabelFile) -> LabelTable:
     sha256 = hashlib.sha256(file.data).hexdigest()
     table = collection.label_tables.create(name=clean_path(file.name), sha256=sha256)
-    OwnerFiles(collection.owner_id).save(original(sha256), file.data)
+    try:
+        with explaining_a_full_disk():
+            OwnerFiles(collection.owner_id).save(original(sha256), file.data)
+    except InputError:
+        table.delete()
+        raise
     return table
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, ForeignObjectRel, OuterRef, Q, QuerySet
 
 from engine.images.paths import natural_order
 from retrieval.collections.models import Collection, Entry, Version
@@ -21,10 +21,9 @@ class Record(NamedTuple):
     """An entry's content. A hundred thousand of these are far quicker than model instances."""
 
     path: str
-    raw_path: bytes | None
+    raw_path: bytes | memoryview | None
     label: str
     split: str
-    extra: dict[str, str]
     batch: int
     sha256: str
     pixel_hash: str
@@ -32,6 +31,7 @@ class Record(NamedTuple):
     width: int
     height: int
     size: int
+    extra: dict[str, str]
 
 
 def records(entries: QuerySet[Entry]) -> dict[int, Record]:
@@ -47,11 +47,10 @@ class Edit:
     changed: bool = False
 
     def add(self, added: Iterable[Record]) -> None:
-        rows = [
-            (self.collection.pk, self.number, *record._replace(extra=json.dumps(record.extra)))  # type: ignore[arg-type]
-            for record in added
+        rows: list[Any] = [
+            (self.collection.pk, self.number, json.dumps(extra), *rest) for *rest, extra in added
         ]
-        columns = ["collection_id", "since", *Record._fields]
+        columns = ["collection_id", "since", "extra", *Record._fields[:-1]]
         # bulk_create takes several times as long, and SQLite's other writers wait meanwhile.
         with connection.cursor() as cursor:
             cursor.executemany(
@@ -101,12 +100,10 @@ def freeze(collection: Collection, number: int, note: str) -> None:
 
 def versions_in_use(versions: QuerySet[Version]) -> QuerySet[Version]:
     """Those that are current, or that an experiment or any other row points to."""
-    in_use = Q()
-    for relation in Version._meta.get_fields(include_hidden=True):
-        if relation.auto_created and not relation.concrete:
-            rows = relation.related_model._base_manager  # type: ignore[union-attr]
-            in_use |= Exists(rows.filter(**{relation.remote_field.name: OuterRef("pk")}))  # type: ignore[union-attr]
-    return versions.filter(in_use)
+    fields = Version._meta.get_fields(include_hidden=True)
+    pointers = [field.field for field in fields if isinstance(field, ForeignObjectRel)]
+    uses = (Exists(p.model._base_manager.filter(**{p.name: OuterRef("pk")})) for p in pointers)
+    return versions.filter(Q(*uses, _connector=Q.OR))
 
 
 def _counts(entries: QuerySet[Entry], field: str) -> list[list]:

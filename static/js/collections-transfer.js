@@ -50,7 +50,7 @@ export class Transfer {
       this.onProgress(this.done, this.total, true);
       await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
     }
-    throw new Error("The site does not answer. What has arrived is kept: resume when it is back.");
+    throw new Error("The site is out of reach, or its disk is full. What has arrived is kept: resume later.");
   }
 }
 

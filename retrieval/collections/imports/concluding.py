@@ -53,7 +53,7 @@ def _sort_out(upload: Import, findings: dict[int, Finding], report: Report) -> _
     for pk, path, raw_path, role in sorted(files, key=lambda file: natural_order(file[1])):
         match findings[pk]:
             case {"image": facts}:
-                arrivals.images.append(Record(path, raw_path, "", "", {}, 0, *facts))
+                arrivals.images.append(Record(path, raw_path, "", "", batch=0, extra={}, **facts))
             case {"table": sha256} if role == IncomingFile.Role.LABELS and not arrivals.label_table:
                 arrivals.label_table = _table(upload, path, sha256)
             case {"table": sha256} if len(arrivals.found_tables) < MOST_TABLES_TRIED:

@@ -35,7 +35,8 @@ def examine_file(upload: Import, file: IncomingFile) -> Finding:
         return {"ignored": str(error)}
     files.save(original(sha256), data)
     files.save(thumbnail(sha256), jpeg(image, THUMBNAIL_SIDE))
-    return {"image": [sha256, pixel_hash(image), fingerprint(image), *image.size, file.size]}
+    hashes = {"sha256": sha256, "pixel_hash": pixel_hash(image), "fingerprint": fingerprint(image)}
+    return {"image": hashes | {"width": image.width, "height": image.height, "size": file.size}}
 
 
 def _is_table(file: IncomingFile) -> bool:

@@ -1,10 +1,10 @@
 """Taking in files, piece by piece. The browser, the API, archives and folders all come here."""
 
-import errno
 import hashlib
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from django.db import transaction
@@ -16,6 +16,7 @@ from engine.images.decode import UnreadableImage
 from engine.images.examine import CLUTTER
 from engine.images.member import Member
 from engine.images.paths import ARCHIVE_SUFFIXES, clean_path, clean_text, has_suffix, is_clutter
+from retrieval.collections.disk import explaining_a_full_disk
 from retrieval.collections.models import Collection, Import, IncomingFile
 from retrieval.storage.files import OwnerFiles
 
@@ -139,17 +140,10 @@ def _file_of(upload: Import, piece: Piece) -> IncomingFile:
 
 
 def _write_bundle(upload: Import, bundle: str, contents: list[bytes]) -> list[int]:
-    starts = []
-    try:
-        with OwnerFiles(upload.collection.owner_id).writing(f"{upload.folder}/{bundle}") as file:
-            for data in contents:
-                starts.append(file.tell())
-                file.write(data)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise InputError("The disk is full. Free some space, then try again.") from error
-    return starts
+    files = OwnerFiles(upload.collection.owner_id)
+    with explaining_a_full_disk(), files.writing(f"{upload.folder}/{bundle}") as file:
+        file.writelines(contents)
+    return list(accumulate(map(len, contents), initial=0))[:-1]
 
 
 def _append(file: IncomingFile, piece: Piece, bundle: str, start: int) -> bool:

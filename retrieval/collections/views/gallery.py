@@ -80,8 +80,8 @@ def _chosen(collection: Collection, data: QueryDict) -> QuerySet[Entry]:
         raise InputError("The collection has changed since you chose. Look again, then choose.")
     if "all" in data:
         return _filtered(collection, data)
-    if "classes" in data:
-        return collection.current_entries().filter(label__in=data.getlist("classes"))
+    if classes := data.getlist("classes"):
+        return collection.current_entries().filter(label__in=classes)
     if ids := numbers(data.getlist("image")):
         return collection.current_entries().filter(pk__in=ids)
     raise InputError("Nothing is selected.")

@@ -18,6 +18,7 @@ from engine.images.paths import natural_order
 from retrieval.collections import labels
 from retrieval.collections.forms import RuleForm
 from retrieval.collections.imports.control import correct_labels
+from retrieval.collections.imports.report import report_of
 from retrieval.collections.models import Collection, Import
 from retrieval.collections.versions import Record, records
 from retrieval.collections.views.access import collection_page, editable, numbers
@@ -29,7 +30,8 @@ def choose_rule(request: HttpRequest, pk: int) -> HttpResponse:
     collection = editable(request, pk)
     upload = _import_in_question(request, collection)
     form = RuleForm(collection, request.POST or _first_choice(request, collection, upload))
-    before = records(labels.entries_of_batch(collection, upload and upload.report["version"]))
+    report = report_of(upload) if upload else None
+    before = records(labels.entries_of_batch(collection, report.version if report else None))
     context: dict[str, Any] = {"names_were_guessed": any(r.raw_path for r in before.values())}
     if form.is_valid():
         try:
@@ -48,8 +50,9 @@ def upload_label_file(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         if (file := request.FILES.get("file")) is None:
             raise InputError("Choose a CSV, TSV or xlsx file.")
-        limits.LABEL_FILE_SIZE.check(file.size, file.name)
-        query["table"] = labels.add_label_table(collection, LabelFile(file.name, file.read())).pk
+        limits.LABEL_FILE_SIZE.check(file.size or 0, "The label file")
+        table = labels.add_label_table(collection, LabelFile(str(file), file.read()))
+        query["table"] = str(table.pk)
     except InputError as error:
         messages.error(request, str(error))
     return redirect(reverse("collections:labels", args=[pk], query=query))
@@ -66,7 +69,8 @@ def _first_choice(request: HttpRequest, collection: Collection, upload: Import |
     """The rule in force, or else the label file that the address names."""
     last = upload or collection.imports.filter(report__added__gt=0).order_by("pk").last()
     rule = LabelRule(**last.rule) if last else LabelRule()
-    choice = rule.model_dump() | {"table": last and last.report["label_table"]}
+    report = report_of(last) if last else None
+    choice = rule.model_dump() | {"table": report.label_table if report else None}
     if "table" in request.GET:
         choice |= {"kind": "file", "table": request.GET["table"]}
         choice |= {"label_column": "", "split_column": "", "file_encoding": ""}

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
 from engine.errors import InputError
 from retrieval.collections.imports.control import start_import
@@ -72,10 +72,11 @@ def start(request: HttpRequest, pk: int, import_id: int) -> HttpResponse:
 def _pieces_of(request: HttpRequest) -> list[Piece]:
     try:
         announced = _manifest.validate_json(request.POST["manifest"])
-        data = request.FILES["data"]
-    except (KeyError, ValidationError) as error:
+        [data] = request.FILES.getlist("data")
+    except (KeyError, ValueError) as error:
         raise InputError("The request is not in the form that the upload page sends.") from error
-    if not sum(piece.length for piece in announced) == data.size <= LARGEST_REQUEST:
+    length = sum(piece.length for piece in announced)
+    if length != data.size or length > LARGEST_REQUEST:
         raise InputError("The request's data is too large, or not of the announced length.")
     return [
         Piece(data=data.read(piece.length), **piece.model_dump(exclude={"length"}))

@@ -90,7 +90,7 @@ def test_names_stay_text(client, import_files):
         ({"class": "cat", "name": "1"}, 2),
         ({"class": " "}, 0),
         ({"name": "%"}, 0),
-        ({"name": "\0"}, 0),
+        ({"name": "\0a"}, 0),
     ],
 )
 def test_the_gallery_filters_by_class_and_name(client, pets, query, count):

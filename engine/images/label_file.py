@@ -23,6 +23,7 @@ LABEL_HEADERS = (
     *("label", "class", "category", "labels", "classname", "labelname", "categoryname"),
     *("classlabel", "classes", "classid", "labelid", "categoryid", "target"),
 )
+SPLIT_HEADERS = ("split", "set", "subset", "partition")
 REMARK_HEADERS = (
     *("note", "notes", "remark", "remarks", "comment", "comments", "caption", "description"),
     *("url", "source", "date", "width", "height", "size"),
@@ -138,7 +139,7 @@ def _split_header(
     )
     # A title fills one cell, and a header several.
     above = [position for position in range(first) if sum(map(bool, rows[position][1])) > 1]
-    usual = {*FILE_HEADERS, *LABEL_HEADERS, "split"}
+    usual = {*FILE_HEADERS, *LABEL_HEADERS, *SPLIT_HEADERS}
     header = max(
         above, key=lambda p: (len(usual.intersection(map(_key, rows[p][1]))), p), default=None
     )

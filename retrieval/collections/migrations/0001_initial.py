@@ -69,7 +69,7 @@ class Migration(migrations.Migration):
                     models.OneToOneField(
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="%(class)s",
+                        related_name="+",
                         to="jobs.job",
                     ),
                 ),

@@ -14,7 +14,7 @@ class UsernameField(auth_forms.UsernameField):
     """In lower case, so that `Ada` and `ada` are one person, with one count of failures."""
 
     def to_python(self, value: Any) -> str:
-        return super().to_python(value).lower()
+        return (super().to_python(value) or "").lower()
 
 
 class SignInForm(auth_forms.AuthenticationForm):
@@ -22,6 +22,12 @@ class SignInForm(auth_forms.AuthenticationForm):
     error_messages = auth_forms.AuthenticationForm.error_messages | {
         "invalid_login": "That user name and password do not match."
     }
+
+    def clean_username(self) -> str:
+        """Django's own `createsuperuser` keeps capitals."""
+        typed = self.cleaned_data["username"]
+        account = User.objects.filter(username__iexact=typed).first()
+        return account.username if account else typed
 
 
 class JoinForm(auth_forms.UserCreationForm):

@@ -5,7 +5,7 @@ from typing import Self
 
 from django.contrib.auth.models import User
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, Q
 from django.utils import timezone
 
 
@@ -16,10 +16,9 @@ def hashed(secret: str) -> str:
 
 class InvitationQuerySet(models.QuerySet):
     def open(self) -> Self:
-        vouched_for = Q(invited_by=None) | Q(
-            invited_by__is_active=True, invited_by__is_superuser=True
-        )
-        return self.filter(vouched_for, expires_at__gt=timezone.now())
+        first = Q(invited_by=None) & ~Exists(User.objects.all())
+        vouched_for = Q(invited_by__is_active=True, invited_by__is_superuser=True)
+        return self.filter(first | vouched_for, expires_at__gt=timezone.now())
 
 
 class Invitation(models.Model):

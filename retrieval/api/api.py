@@ -44,7 +44,7 @@ class Api(NinjaAPI):
     def get_openapi_operation_id(self, operation: Any) -> str:
         return operation.view_func.__name__
 
-    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:  # type: ignore[override]
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
         """Add the one shape of errors to every operation."""
         schema = super().get_openapi_schema(**options)
         shape = Failure.model_json_schema(ref_template="#/components/schemas/{model}")

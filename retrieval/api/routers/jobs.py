@@ -1,7 +1,5 @@
 from datetime import datetime
 
-from django.http import Http404
-from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
 from retrieval.accounts.requests import SignedInRequest
@@ -9,6 +7,7 @@ from retrieval.api.common import paged
 from retrieval.jobs import control
 from retrieval.jobs.kinds import kind_of
 from retrieval.jobs.models import Job
+from retrieval.jobs.views import controllable_job, visible_job
 
 router = Router(tags=["Jobs"])
 
@@ -50,18 +49,4 @@ def cancel_job(request: SignedInRequest, job_id: int) -> Job:
 def retry_job(request: SignedInRequest, job_id: int) -> Job:
     """Go on with a failed or cancelled job from where it stopped."""
     control.retry(job := controllable_job(job_id, request.user))
-    return job
-
-
-def visible_job(job_id: int, user: object) -> Job:
-    job = get_object_or_404(Job, pk=job_id, housekeeping=False)
-    if not kind_of(job).can_view(job, user):
-        raise Http404
-    return job
-
-
-def controllable_job(job_id: int, user: object) -> Job:
-    job = visible_job(job_id, user)
-    if not kind_of(job).can_control(job, user):
-        raise Http404
     return job

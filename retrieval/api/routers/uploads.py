@@ -121,7 +121,7 @@ def _upload(request: SignedInRequest, upload_id: int) -> Import:
 
 def _pieces(path: str, file: UploadedFile, is_label_file: bool) -> Iterator[Piece]:
     # The hash tells a file that is sent again from another of the same name and size.
-    size, stamp = file.size or 0, hashlib.file_digest(file.file, "sha256").hexdigest()  # type: ignore[arg-type]
+    size, stamp = file.size or 0, hashlib.file_digest(file.file, "sha256").hexdigest()  # type: ignore[call-overload]
     file.seek(0)
     for offset in range(0, size or 1, BUNDLE_BYTES):
         yield Piece(path, size, file.read(BUNDLE_BYTES), offset, stamp, is_label_file)

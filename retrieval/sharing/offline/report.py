@@ -21,6 +21,7 @@ from retrieval.sharing.offline.viewing import OfflineViewing
 
 MOST_BYTES = 18_000_000  # Mail adds a third, and many servers stop at 25 MB.
 MOST_CELLS = 10_000  # of the table of classes and runs
+MOST_CLASSES = 1000
 MOST_TESTS = 500
 LEADING_RUNS = 3
 
@@ -51,7 +52,7 @@ def offline_report(experiment: Experiment) -> str:
 
 def _sections(viewing: OfflineViewing) -> dict[str, str]:
     report = viewing.report
-    findings = overview.findings(viewing, MOST_CELLS // len(report.runs))
+    findings = overview.findings(viewing, min(MOST_CLASSES, MOST_CELLS // len(report.runs)))
     sections = {
         "overview": render_to_string("results/parts/findings.html", findings),
         "details": render_to_string("sharing/offline/details.html", _details(viewing)),

@@ -12,6 +12,7 @@ from retrieval.results.files import plot_svg
 from retrieval.results.viewing import Viewing
 
 THUMBNAIL_SIDE = 208
+COVER_SIDE = 56
 JPEG_QUALITY = 70
 
 
@@ -37,15 +38,21 @@ class OfflineViewing(Viewing):
         return ""
 
     def thumbnail(self, position: int) -> str:
-        sha256 = self.report.trial.dataset[position].sha256
-        image = Image.open(io.BytesIO(thumbnail_bytes(self.experiment.owner_id, sha256)))
-        image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        file = io.BytesIO()
-        image.save(file, "JPEG", quality=JPEG_QUALITY, optimize=True)
-        return _data_uri("image/jpeg", file.getvalue())
+        return self._shrunk(position, THUMBNAIL_SIDE)
+
+    def cover(self, position: int) -> str:
+        return self._shrunk(position, COVER_SIDE)
 
     def plot(self, name: str, **query: object) -> str:
         return _data_uri("image/svg+xml", plot_svg(self, name, **query))
+
+    def _shrunk(self, position: int, side: int) -> str:
+        sha256 = self.report.trial.dataset[position].sha256
+        image = Image.open(io.BytesIO(thumbnail_bytes(self.experiment.owner_id, sha256)))
+        image.thumbnail((side, side))
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=JPEG_QUALITY, optimize=True)
+        return _data_uri("image/jpeg", file.getvalue())
 
 
 def _data_uri(content_type: str, data: bytes) -> str:

@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from retrieval.accounts.addresses import links_stay_local, public_url
+from retrieval.accounts.requests import SignedInRequest
 from retrieval.experiments.models import Experiment
 from retrieval.results.viewing import Viewing
 from retrieval.sharing.forms import LinkForm
@@ -21,7 +22,7 @@ from retrieval.sharing.offline.report import report_response
 
 
 @never_cache
-def dialog(request: HttpRequest, pk: int) -> HttpResponse:
+def dialog(request: SignedInRequest, pk: int) -> HttpResponse:
     """Every member can save the report here. The owner also sees and makes links."""
     finished = Experiment.objects.visible_to(request.user).exclude(finished=None)
     if request.method == "POST":

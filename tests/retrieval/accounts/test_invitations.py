@@ -29,6 +29,12 @@ def test_a_restart_retires_the_earlier_first_link(db):
     assert join(later, "ada").status_code == 302
 
 
+def test_the_first_link_lapses_once_an_account_is_made_another_way(db):
+    path = first_account_path()
+    User.objects.create_superuser("ada")
+    assert join(path, "eve").status_code == 404
+
+
 def test_an_invitation_makes_one_ordinary_account(administrator, client, settings):
     settings.PUBLIC_URL = "http://lab.example:8000"
     client.force_login(administrator)

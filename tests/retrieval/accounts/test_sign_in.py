@@ -1,4 +1,5 @@
 from axes.models import AccessAttempt
+from django.contrib.auth.models import User
 from django.db.models import F
 from django.urls import reverse
 
@@ -18,6 +19,8 @@ def guess_until_locked(client, settings):
 
 def test_the_name_may_be_typed_in_any_case(client, owner):
     assert sign_in(client, " Owner ", next="/collections/").url == "/collections/"
+    User.objects.create_superuser("Ada", password=PASSWORD)
+    assert sign_in(client, "ada").status_code == 302
 
 
 def test_signing_in_never_leads_to_another_site(client, owner):

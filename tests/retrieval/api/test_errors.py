@@ -13,6 +13,8 @@ from tests.support.accounts import signed_in
         ("post", "/collections/", {}, 404, "not_found", "no path with a slash"),
         ("put", "/methods", {}, 405, "method_not_allowed", "takes GET"),
         ("post", "/collections", {"name": "a", "nmae": 1}, 422, "invalid_fields", "nmae: Extra"),
+        ("post", "/collections", {"name": "a\0"}, 422, "invalid_fields", "null character"),
+        ("post", "/collections", {"name": "\ud800"}, 422, "invalid_fields", "surrogate"),
         ("get", "/collections?limit=1001", None, 422, "invalid_fields", "limit: "),
     ],
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from tests.support.served import Site
+from benchmarks.site import Site
 
 MANUAL = Path(__file__).parents[3] / "docs/api.md"
 FUZZING = """

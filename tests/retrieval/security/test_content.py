@@ -1,5 +1,6 @@
 """What the pages and files hold, and the headers that come with them."""
 
+import base64
 import csv
 import io
 import json
@@ -14,6 +15,7 @@ from django.urls import resolve
 
 from retrieval.results.files import exports
 from retrieval.results.viewing import Viewing
+from retrieval.sharing.offline.report import offline_report
 from tests.retrieval.security.rules import RESULT_VIEWS, RULES, every_url
 from tests.retrieval.security.world import CAMERA, PRIVATE
 from tests.support.accounts import body_of, signed_in
@@ -106,6 +108,15 @@ def test_members_pages_keep_names_as_text_under_a_strict_policy(world, owner, ad
         "results:plot",
         "sharing:report",
     } <= showing_names
+
+
+def test_the_offline_report_of_a_study_has_the_papers_tables_and_no_camera_data(world):
+    page = Page(html := offline_report(world.study))
+    assert "Table 3" in html
+    assert not page.injected
+    pictures = re.findall(r"data:image/jpeg;base64,([^\"]+)", html)
+    assert pictures
+    assert not any(CAMERA.encode() in base64.b64decode(picture) for picture in pictures)
 
 
 def test_a_share_link_leads_to_every_result_view_and_nowhere_else(world, owner):

@@ -202,4 +202,6 @@ class Clusters(PairwiseMethod[ClusterParameters]):
         by_em = self.parameters.clustering == "em"
         labels = mixture.assign(blocks) if by_em else nearest_centres(blocks, mixture.means)
         grid = labels.reshape(grid_shape(image.pixels))
-        return ClusterMap(grid, SIDE, mixture.weights, mixture.means[:, 0], image.descriptor["mdl"])
+        height, width = image.pixels.shape[:2]
+        extent, lumas = (width / SIDE, height / SIDE), mixture.means[:, 0]
+        return ClusterMap(grid, extent, mixture.weights, lumas, image.descriptor["mdl"])

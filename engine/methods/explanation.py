@@ -33,7 +33,7 @@ class ClusterMap:
     """One image's clusters."""
 
     labels: Integers  # the cluster of each block, in the image's own rows and columns
-    block_side: float  # in pixels
+    extent: tuple[float, float]  # the image's width and height, in blocks
     weights: Floats
     lumas: Floats
     description_lengths: Floats  # rows of K and MDL; none unless K was adaptive

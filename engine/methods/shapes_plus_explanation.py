@@ -30,13 +30,8 @@ def explain_shared_clusters(
     all_lumas = np.concatenate([mean_luma(cells) for cells in images], axis=None)
     lumas = np.bincount(labels, all_lumas) / np.bincount(labels)
     query, match = (
-        _map(own.reshape(cells.shape[:2]), lumas, subject.pixels.shape[1])
-        for own, cells, subject in zip(
-            np.split(labels, [images[0][..., 0].size]),
-            images,
-            (pair.query, pair.match),
-            strict=True,
-        )
+        _map(own.reshape(cells.shape[:2]), lumas)
+        for own, cells in zip(np.split(labels, [images[0][..., 0].size]), images, strict=True)
     )
     aspects = zip(encoder.vocabularies, shares, strict=True)
     return Explanation(
@@ -69,6 +64,7 @@ def _cluster_shares(
     return [push * (distance / (total or 1)) for push in pushes]
 
 
-def _map(labels: Integers, lumas: Floats, width: int) -> ClusterMap:
+def _map(labels: Integers, lumas: Floats) -> ClusterMap:
     weights = np.bincount(labels.ravel(), minlength=len(lumas)) / labels.size
-    return ClusterMap(labels, width / labels.shape[1], weights, lumas, np.empty((0, 2)))
+    rows, columns = labels.shape
+    return ClusterMap(labels, (columns, rows), weights, lumas, np.empty((0, 2)))

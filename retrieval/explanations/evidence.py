@@ -63,7 +63,7 @@ def evidence(explanation: Explanation, pair: Pair, show: Show) -> dict[str, Any]
     ]
     context = {"distance": distance, "decimals": _decimals(distance), "shares": shares}
     if explanation.clusters:
-        context["clusters"] = _clusters(explanation.clusters, pair)
+        context["clusters"] = _clusters(explanation.clusters)
     if explanation.puzzle:
         height, width = pair.query.pixels.shape[:2]
         context["puzzle"] = puzzle_of(explanation.puzzle, width, height, show, pair.column)
@@ -100,18 +100,18 @@ def puzzle_of(
     }
 
 
-def _clusters(matching: ClusterMatching, pair: Pair) -> dict[str, Any]:
+def _clusters(matching: ClusterMatching) -> dict[str, Any]:
     asked, found = drawings.cluster_patches(matching)
     sides = {
         name: {
             "patches": patches,
-            "width": subject.pixels.shape[1] / clusters.block_side,
-            "height": subject.pixels.shape[0] / clusters.block_side,
+            "width": clusters.extent[0],
+            "height": clusters.extent[1],
             "curve": drawings.mdl_curve(clusters.description_lengths),
         }
-        for name, subject, clusters, patches in [
-            ("query", pair.query, matching.query, asked),
-            ("match", pair.match, matching.match, found),
+        for name, clusters, patches in [
+            ("query", matching.query, asked),
+            ("match", matching.match, found),
         ]
     }
     rows = drawings.pairing_rows(matching, asked, found)

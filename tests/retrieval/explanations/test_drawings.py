@@ -9,7 +9,7 @@ from retrieval.explanations.drawings import cell_colours, cluster_patches, css_c
 
 def test_patches_paint_each_block_once_with_its_own_cluster():
     labels = np.random.default_rng(0).integers(0, 3, (5, 7))
-    clusters = ClusterMap(labels, 8, np.ones(3), np.zeros(3), np.empty((0, 2)))
+    clusters = ClusterMap(labels, (7, 5), np.ones(3), np.zeros(3), np.empty((0, 2)))
     matching = ClusterMatching(clusters, clusters, np.array([2, 2, 0]), np.ones(3), np.ones(3))
     asked, found = cluster_patches(matching)
 

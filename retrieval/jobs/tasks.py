@@ -1,3 +1,0 @@
-from retrieval.jobs.cleanup import CleanUp
-
-__all__ = ["CleanUp"]

@@ -41,7 +41,7 @@ def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[
         "classes": tables.classes(report, slice(most_classes)),
         "more_classes": not few_classes,
         "class_tests": tables.class_comparisons(report) if one_pair and few_classes else None,
-        "sweeps": charts.sweeps(report),
+        "sweeps": charts.sweeps(report, fewest_values=3),  # the table says all there is of two
         "beside_classes": beside_classes,
         "plots": plots,
         "examples": [

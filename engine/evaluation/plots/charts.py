@@ -131,9 +131,11 @@ def sweep_by_class(report: Report, parameter: str, series: Series) -> Plot:
     return Plot(f"sweep-{parameter}-by-class", title, f"The runs of {series.name}.", draw)
 
 
-def sweeps(report: Report) -> list[Plot]:
+def sweeps(report: Report, fewest_values: int = 2) -> list[Plot]:
     plots = []
     for parameter, series in find_sweeps(report.runs).items():
+        if max(len(one.values) for one in series) < fewest_values:
+            continue
         plots.append(sweep(report, parameter, series))
         if len(series) == 1 and 1 < len(report.trial.class_rows) <= MOST_CLASS_LINES:
             plots.append(sweep_by_class(report, parameter, series[0]))

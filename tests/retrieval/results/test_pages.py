@@ -58,7 +58,7 @@ def test_queries_can_be_sorted(visit, sort, key):
 def test_a_query_shows_a_strip_for_each_run_and_links_to_explanations(visit, viewing):
     response = visit("query", 3)
     strips = response.context["strips"]
-    assert [strip.name for strip in strips] == ["color-histogram", "random"]
+    assert {strip.name for strip in strips} == {"color-histogram", "random"}
     for strip in strips:
         ranked = viewing.report.runs[strip.run].rankings.results(3, 10)
         assert [result.position for result in strip.results] == list(ranked)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import Progress
 
+from cbirsite.commands.model_options import add_options, read_options
 from cbirsite.startup import open_site
 from engine.errors import InputError
 from engine.images.examine import CLUTTER
@@ -35,22 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     labels = parser.add_argument_group("classes")
     labels.add_argument("--labels", type=Path, metavar="FILE", help="a CSV, TSV or xlsx file")
-    labels.add_argument(
-        "--rule",
-        dest="kind",
-        choices=["folders", "prefix", "number", "none"],
-        help="where classes come from without --labels (default: guessed)",
-    )
-    for name, field in LabelRule.model_fields.items():
-        if name != "kind":
-            metavar = "N" if field.annotation is int else "NAME"
-            labels.add_argument(
-                f"--{name.replace('_', '-')}", metavar=metavar, help=field.description
-            )
+    add_options(labels, LabelRule, kind="rule")
 
 
 def run(options: Namespace) -> int:
-    rule = _rule(options)
+    rule = read_options(options, LabelRule, owner="The rule for classes")
     if not options.source.exists():
         raise InputError(f"There is no folder or archive {options.source}.")
     open_site()
@@ -76,17 +65,6 @@ def run(options: Namespace) -> int:
     if problem := report.failure or report.label_error:
         raise InputError(problem)
     return 0
-
-
-def _rule(options: Namespace) -> LabelRule:
-    if options.kind and options.labels:
-        raise InputError("Give --rule or --labels, not both.")
-    given = {name: getattr(options, name) for name in LabelRule.model_fields}
-    try:
-        return LabelRule(**{name: value for name, value in given.items() if value})
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}.") from error
 
 
 def _owner(username: str | None) -> Any:
@@ -141,7 +119,7 @@ def _summary(collection: "Collection", report: "Report") -> Iterator[str]:
         if len(report.classes) > MOST_CLASSES_LISTED:
             yield f"  and {len(report.classes) - MOST_CLASSES_LISTED:,} more"
     if report.names_were_guessed:
-        yield "The archive states no encoding. If names look wrong, correct them on the site."
+        yield "The encoding of names was guessed. If they look wrong, correct it on the site."
     duplicates = counted(len(report.duplicates), "duplicate")
     yield (
         f"{collection.name}: {report.added:,} added, {duplicates}, "

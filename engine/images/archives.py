@@ -65,6 +65,19 @@ def decode_path(raw_path: bytes, encoding: str) -> str:
     return clean_path(raw_path.decode(encoding, "replace"))
 
 
+def with_name_encoding(
+    members: list[Member], encoding: str, is_guess: bool = False
+) -> list[Member]:
+    return [
+        replace(
+            m, path=decode_path(m.raw_path, encoding), raw_path=m.raw_path if is_guess else None
+        )
+        if m.raw_path
+        else m
+        for m in members
+    ]
+
+
 def _with_decoded_names(members: list[Member]) -> list[Member]:
     """Guess one encoding for all the names that came without one."""
     parts = {part for m in members if m.raw_path for part in m.raw_path.split(b"/")}
@@ -72,13 +85,8 @@ def _with_decoded_names(members: list[Member]) -> list[Member]:
         return members
     sample = b"\n".join(sorted(part for part in parts if not part.isascii()))
     encoding = guess_encoding(sample, OF_ZIP_NAMES)
-
-    def decoded(member: Member, raw_path: bytes) -> Member:
-        # Names in another encoding are next to never valid UTF-8, so that guess needs no check.
-        in_doubt = raw_path if encoding != "utf_8" else None
-        return replace(member, path=decode_path(raw_path, encoding), raw_path=in_doubt)
-
-    return [decoded(member, member.raw_path) if member.raw_path else member for member in members]
+    # Names in another encoding are next to never valid UTF-8, so that guess needs no check.
+    return with_name_encoding(members, encoding, is_guess=encoding != "utf_8")
 
 
 def _is_plain_tar(file: IO[bytes]) -> bool:

@@ -14,7 +14,9 @@ from engine.images.encodings import ENCODINGS
 class LabelRule(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    kind: Literal["auto", "folders", "number", "prefix", "file", "none"] = "auto"
+    kind: Literal["auto", "folders", "number", "prefix", "file", "none"] = Field(
+        "auto", description="Where classes come from."
+    )
     level: int = Field(1, ge=1, description="Which folder is the class, counted below wrappers.")
     class_size: int = Field(100, ge=1, description="What a file's number is divided by.")
     label_column: str = Field("", description="The label file's class column, if not the usual.")

@@ -20,7 +20,9 @@ def label_images(
 
     `usual_rule` labelled the images that these will join, and is the best guess for a few more.
     """
-    if label_file and rule.kind in ("auto", "file"):
+    if label_file and rule.kind not in ("auto", "file"):
+        raise InputError(f"Give a label file or the rule “{rule.kind}”, not both.")
+    if label_file:
         return _from_file(paths, label_file, rule)
     if rule.kind == "file":
         raise InputError("There is no label file. Upload one, or choose another rule.")

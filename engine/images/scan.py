@@ -12,6 +12,7 @@ from joblib import cpu_count
 
 from engine.errors import InputError
 from engine.images import limits
+from engine.images.archives import with_name_encoding
 from engine.images.dataset import Dataset, Item, ReadImage
 from engine.images.decode import UnreadableImage
 from engine.images.examine import Ignored, examine, pixel_hash
@@ -22,9 +23,7 @@ from engine.images.paths import TABLE_SUFFIXES, has_suffix, is_clutter, unused_p
 from engine.images.sources import open_source
 
 MOST_LISTED = 20
-GUESSED_NAMES = (
-    "The archive states no encoding. If names look wrong, unpack it and give the folder."
-)
+GUESSED_NAMES = "The encoding of names in the archive was guessed. Check that they look right."
 
 
 class Skipped(NamedTuple):
@@ -50,9 +49,12 @@ def scan(
     source: Path, labels: Path | None = None, rule: LabelRule | None = None
 ) -> Iterator[Found]:
     """Check and label every file. `read` works until the block ends."""
+    rule = rule or LabelRule()
     label_file = read_label_file(labels) if labels else None
     with open_source(source) as listed:
         members = [member for member in listed if not is_clutter(member.path)]
+        if rule.name_encoding:
+            members = with_name_encoding(members, rule.name_encoding)
         with ThreadPoolExecutor(cpu_count()) as pool:
             outcomes = list(pool.map(_examine, members))
 
@@ -76,7 +78,7 @@ def scan(
             for member in ignored
             if has_suffix(member.path, TABLE_SUFFIXES)
         )
-        labelling = label_images(list(images), rule or LabelRule(), label_file, tables)
+        labelling = label_images(list(images), rule, label_file, tables)
         dataset = Dataset(
             Item(path, hashes.sha256, hashes.pixels, given.label, given.split)
             for (path, hashes), given in zip(images.items(), labelling.labels, strict=True)

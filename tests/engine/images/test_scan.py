@@ -7,6 +7,7 @@ import zlib
 import pytest
 
 from engine.errors import InputError
+from engine.images.labelling import LabelRule
 from engine.images.scan import scan
 from tests.support.intake import encoded, pattern, photo, tar_of, write_folder, zip_of
 
@@ -149,3 +150,9 @@ def test_a_tar_header_of_absurd_length_is_refused(scanned):
 def test_classes_that_differ_only_in_case_are_pointed_out(scanned):
     [notice] = scanned(zip_of({"Cat/1.jpg": photo(0), "cat/2.jpg": photo(1)})).notices
     assert "“Cat” and “cat”" in notice
+
+
+def test_the_encoding_of_names_can_be_chosen(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zip_of({"γάτα/1.jpg": photo(0)}, "cp737"))
+    with scan(tmp_path / "a.zip", rule=LabelRule(name_encoding="cp737")) as found:
+        assert (found.dataset[0].label, found.notices) == ("γάτα", [])

@@ -14,6 +14,7 @@ from engine.methods.base import Method
 from engine.methods.registry import create
 from engine.ranking.fusion import FusionRule
 from engine.ranking.reranking import RerankParameters
+from engine.text import spelled
 
 MOST_RUNS = 200
 
@@ -104,13 +105,6 @@ def sweep(preset: str, choices: Mapping[str, Sequence[Any]] | None = None) -> li
         name = " ".join([preset, *telling])
         runs[name] = run.model_copy(update={"name": name})
     return list(runs.values())
-
-
-def spelled(value: Any) -> str:
-    """A parameter's value as a person would type it."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _check_count(runs: int) -> None:

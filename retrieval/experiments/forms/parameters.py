@@ -14,7 +14,8 @@ from engine.errors import InputError
 from engine.evaluation.protocols import Protocol
 from engine.methods.base import ImageParameters
 from engine.methods.registry import find_preset, validated
-from engine.pipeline.spec import MethodRun, spelled, sweep
+from engine.pipeline.spec import MethodRun, sweep
+from engine.text import spelled
 from retrieval.collections.models import Version
 
 MOST_CHIPS = 40

@@ -3,8 +3,9 @@ from typing import Any
 
 from django import template
 
-from engine.pipeline.spec import FusedRun, MethodRun, RunSpec, UploadedRun, leaves, spelled
+from engine.pipeline.spec import FusedRun, MethodRun, RunSpec, UploadedRun, leaves
 from engine.ranking.fusion import RULE_TITLES
+from engine.text import spelled
 from retrieval.experiments.models import Experiment
 
 register = template.Library()

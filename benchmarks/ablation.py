@@ -27,11 +27,10 @@ CHANGES: list[dict[str, Any]] = [
     {"outline": 0},
     {"shapes": False},
     {"position": 0},
-    {"focus": 0},
     {"power": 1},
     {"clusters": 16},
     {"cells": 384},
-    {"dimensions": 48},
+    {"dimensions": 64},
 ]
 
 

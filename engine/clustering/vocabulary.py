@@ -15,7 +15,7 @@ from engine.clustering.kmeans import kmeans
 
 _MOST_AXES = 32
 _LEAST_VARIANCE = 1e-6  # of an axis that is kept; a grey collection has none in colour
-_RIDGE = 0.02  # the share of each axis's variance that is added to every cluster's
+_RIDGE = 0.05  # the share of each axis's variance that is added to every cluster's
 _EM_STEPS = 5
 _NEGLIGIBLE = -30  # lower log-odds would give subnormal numbers, which are slow
 
@@ -35,9 +35,9 @@ class Gaussians:
         ridge = _RIDGE * points.var(axis=1) + _LEAST_VARIANCE
         spread = np.full_like(centres, points.var(axis=1).mean() / 2) + ridge
         mixture = cls(np.full_like(centres[:, :1], 1 / len(centres)), centres, spread)
-        terms, evenly = _terms(points), np.full_like(points[0], 1 / points.shape[1])
+        terms = _terms(points)
         for _ in range(_EM_STEPS):
-            weights, sums, squares = mixture.moments(terms, evenly)
+            weights, sums, squares = mixture.moments(terms)
             means = sums / weights
             mixture = cls(weights, means, np.maximum(squares / weights - means**2, 0) + ridge)
         return mixture
@@ -55,10 +55,10 @@ class Gaussians:
         scores -= scores.max(axis=0)
         return np.exp(np.maximum(scores, _NEGLIGIBLE, out=scores), out=scores)
 
-    def moments(self, terms: Floats, emphasis: Floats) -> list[Floats]:
-        """Each cluster's weighted sums of 1, x and x²."""
+    def moments(self, terms: Floats) -> list[Floats]:
+        """The means of 1, x and x², each point counting by the cluster's claim on it."""
         odds = self.odds(terms)
-        sums = odds @ (terms * (emphasis / odds.sum(axis=0))).T
+        sums = odds @ (terms / odds.sum(axis=0)).T / terms.shape[1]
         return np.split(sums, [1, 1 + self.means.shape[1]], axis=1)
 
 
@@ -98,13 +98,10 @@ class Vocabulary:
         odds = self.clusters.odds(self._terms(features, places))
         return odds / odds.sum(axis=0)
 
-    def departures(self, features: Floats, places: Floats, emphasis: Floats) -> Floats:
-        """How these points shift each cluster's centre, then change its shape: K × 2 × dimension.
-
-        `emphasis` weights the points, and adds up to 1.
-        """
+    def departures(self, features: Floats, places: Floats) -> Floats:
+        """How the points shift each cluster's centre, then change its shape: K × 2 × dimension."""
         means, variances = self.clusters.means, self.clusters.variances
-        weights, sums, squares = self.clusters.moments(self._terms(features, places), emphasis)
+        weights, sums, squares = self.clusters.moments(self._terms(features, places))
         shifts = (sums - weights * means) / np.sqrt(variances)
         stretches = (squares - (2 * sums - weights * means) * means) / variances - weights
         both = np.stack([shifts, stretches / 2**0.5], axis=1)

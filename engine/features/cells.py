@@ -18,14 +18,14 @@ from engine.features.texture import gradient_cells
 Cells: TypeAlias = NDArray[np.int8]  # rows × columns × CHANNELS
 Aspect: TypeAlias = Literal["colour", "texture", "outline"]
 
-CHANNELS = 39
+CHANNELS = 31
 
 _SIDE = 8
 _FEWEST_ALONG = 4  # cells along the shorter side, however narrow the image
 _STEPS = 40  # stored steps for each unit of a measurement
 _COLOUR = slice(0, 9)
 _TEXTURE = slice(9, CHANNELS)
-_EDGES = slice(9, 18)
+_EDGES = slice(9, 18)  # eight directions, and the slope
 _AROUND = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
 
 
@@ -47,10 +47,10 @@ def measure_cells(pixels: Pixels, count: int) -> Cells:
     edges = np.moveaxis(gradient_cells(np.asarray(half), _SIDE // 2), 2, 0)
     measurements = [
         *_colour(ycbcr),
-        *_mix_and_strength(2 * edges, noise=1),
-        *_mix_and_strength(_ridges(ycbcr[0]), noise=2),
+        1.5 * np.sqrt(edges / (edges.sum(axis=0) + 0.5)),  # near zero where there is only noise
+        _strength(_contrast(ycbcr[0], _SIDE // 2)),
+        _strength(_contrast(luma.astype(np.int16), _SIDE)),
         np.sqrt(_patterns(luma)),
-        _strength(_fine_contrast(luma)),
     ]
     steps = np.moveaxis(np.concatenate(measurements), 0, 2) * _STEPS
     return steps.round().clip(-127, 127).astype(np.int8, order="C")
@@ -88,14 +88,6 @@ def _colour(ycbcr: Floats) -> list[Floats]:
     ]
 
 
-def _ridges(luma: Floats) -> Floats:
-    """Mean curvature in four directions, of dark lines and then of bright ones."""
-    around = _neighbours(luma)
-    curvatures = np.stack([around[turn] + around[turn + 4] - 2 * luma for turn in range(4)])
-    curvatures[::2] *= 0.6  # diagonal neighbours are further apart
-    return _cell_means(np.maximum(np.concatenate([curvatures, -curvatures]), 0), _SIDE // 2)
-
-
 def _patterns(luma: Pixels) -> Floats:
     """Each cell's shares of the ten rotation-invariant local binary patterns."""
     threshold = np.minimum(luma, 254) + 1  # a difference of one level is noise
@@ -105,19 +97,12 @@ def _patterns(luma: Pixels) -> Floats:
     return _cell_means(patterns == np.arange(10, dtype=np.uint8)[:, None, None], _SIDE)
 
 
-def _fine_contrast(luma: Pixels) -> Floats:
+def _contrast(luma: NDArray, side: int) -> Floats:
     """Mean slope and mean curvature."""
-    centre = luma.astype(np.int16)
-    up, right, down, left = _neighbours(centre)[1::2]
+    up, right, down, left = _neighbours(luma)[1::2]
     slope = np.abs(right - left) + np.abs(down - up)
-    curvature = 2 * (np.abs(right + left - 2 * centre) + np.abs(down + up - 2 * centre))
-    return _cell_means(np.stack([slope, curvature]), _SIDE)
-
-
-def _mix_and_strength(responses: Floats, noise: float) -> list[Floats]:
-    """How responses divide between directions, whatever the contrast; and then the contrast."""
-    total = responses.sum(axis=0, keepdims=True)
-    return [1.5 * np.sqrt(responses / (total + noise)), _strength(total)]
+    curvature = 2 * (np.abs(right + left - 2 * luma) + np.abs(down + up - 2 * luma))
+    return _cell_means(np.stack([slope, curvature]), side)
 
 
 def _strength(contrast: Floats) -> Floats:

@@ -51,10 +51,9 @@ class Encoder:
     def parts(self, cells: Cells) -> list[Floats]:
         """The long vector, aspect by aspect: clusters × (centre, shape) × axes."""
         chosen = self.parameters
-        emphasis = _emphasis(*cells.shape[:2], chosen.focus)
         parts = []
         for aspect, vocabulary in self.vocabularies.items():
-            raw = vocabulary.departures(*_points(cells, aspect, chosen.position), emphasis)
+            raw = vocabulary.departures(*_points(cells, aspect, chosen.position))
             if not chosen.shapes:
                 raw[:, 1] = 0
             parts.append(chosen.aspects[aspect] ** 0.5 * _evened(raw, chosen.power))
@@ -77,24 +76,12 @@ def _points(cells: Cells, aspect: Aspect, position: float) -> tuple[Floats, Floa
 @lru_cache(maxsize=64)
 def _places(rows: int, columns: int) -> Floats:
     """From −½ to ½: top to bottom, and middle to side, since a mirrored scene is the same scene."""
-    down, across = _from_middle(rows, columns)
-    return np.column_stack([down, 2 * np.abs(across) - 0.5])
-
-
-@lru_cache(maxsize=64)
-def _emphasis(rows: int, columns: int, focus: float) -> Floats:
-    weights = np.exp(-focus * np.square(_from_middle(rows, columns)).sum(axis=0))
-    return weights / weights.sum()
-
-
-def _from_middle(rows: int, columns: int) -> Floats:
-    """How far down, then across, each cell lies from the middle, as shares of the sides."""
-    centres = np.indices((rows, columns)).reshape(2, -1) + 0.5
-    return (centres / [[rows], [columns]] - 0.5).astype(np.float32)
+    down, across = np.indices((rows, columns), np.float32).reshape(2, -1) + 0.5
+    return np.column_stack([down / rows, np.abs(2 * across / columns - 1)]) - 0.5
 
 
 def _evened(departures: Floats, power: float) -> Floats:
-    """Raise each value, and then each cluster's length, to the power. The whole has length 1."""
+    """Raise each value to the power, then root each cluster's length. The whole has length 1."""
     values = np.copysign(np.abs(departures) ** power, departures).reshape(len(departures), -1)
-    clusters = unit_rows(values) * np.linalg.norm(values, axis=1, keepdims=True) ** power
+    clusters = unit_rows(values) * np.linalg.norm(values, axis=1, keepdims=True) ** 0.5
     return unit_rows(clusters.ravel()).reshape(departures.shape)

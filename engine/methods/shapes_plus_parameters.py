@@ -18,7 +18,7 @@ class ShapesPlusParameters(VectorParameters):
         description="Every image is resized to about this many cells of 8×8 pixels.",
     )
     colour: Annotated[float, Stage.TRAIN] = Field(
-        1.3,
+        1,
         ge=0,
         le=10,
         title="Weight of colour",
@@ -29,10 +29,10 @@ class ShapesPlusParameters(VectorParameters):
         ge=0,
         le=10,
         title="Weight of texture",
-        description="How much each cell's edges, lines and grain count. Zero leaves them out.",
+        description="How much each cell's edges, contrast and grain count. Zero leaves them out.",
     )
     outline: Annotated[float, Stage.TRAIN] = Field(
-        0.5,
+        0.75,
         ge=0,
         le=10,
         title="Weight of outline",
@@ -51,28 +51,21 @@ class ShapesPlusParameters(VectorParameters):
         description="Compare how the clusters spread, as well as where their centres lie.",
     )
     position: Annotated[float, Stage.TRAIN] = Field(
-        5,
+        3,
         ge=0,
         le=100,
         title="Weight of position",
         description="How much a cell's place counts in choosing its cluster. Zero ignores layout.",
     )
-    focus: Annotated[float, Stage.TRAIN] = Field(
-        2,
-        ge=0,
-        le=20,
-        title="Focus on the middle",
-        description="How much more the middle of an image counts than its edges. Zero is evenly.",
-    )
     power: Annotated[float, Stage.TRAIN] = Field(
-        0.5,
+        0.35,
         ge=0.1,
         le=1,
         title="Power",
         description="Below 1, a large even region such as sky cannot swamp the rest.",
     )
     dimensions: Annotated[int, Stage.TRAIN] = Field(
-        192, ge=2, le=1024, title="Dimensions", description="The numbers kept for each image."
+        256, ge=2, le=1024, title="Dimensions", description="The numbers kept for each image."
     )
     whitening_rounds: Annotated[int, Stage.TRAIN] = Field(
         2,

@@ -18,7 +18,7 @@ def test_fitting_finds_well_separated_clusters():
     points = np.vstack([random.normal(-6, 1, (3000, 2)), random.normal(6, 2, (1000, 2))])
     found = Gaussians.fit(points.T.astype(np.float32), 2, seed=0)
     order = found.means[:, 0].argsort()
-    ridge = 0.02 * points.var(axis=0)
+    ridge = 0.05 * points.var(axis=0)
     assert found.weights[order, 0] == pytest.approx([0.75, 0.25], abs=0.01)
     assert found.means[order] == pytest.approx(np.array([[-6, -6], [6, 6]]), abs=0.15)
     assert found.variances[order] - ridge == pytest.approx(np.array([[1, 1], [4, 4]]), rel=0.12)
@@ -27,7 +27,6 @@ def test_fitting_finds_well_separated_clusters():
 def test_claims_and_departures_match_the_fisher_vectors_definition(sample):
     vocabulary = Vocabulary.from_arrays(Vocabulary.fit(*sample, 6, 0).to_arrays("x"), "x")
     features, places = (part[:50] for part in sample)
-    emphasis = np.random.default_rng(1).dirichlet(np.ones(50)).astype(np.float32)
 
     clusters = vocabulary.clusters
     points = np.hstack([(features - vocabulary.centre) @ vocabulary.axes.T, places])[:, None]
@@ -36,10 +35,10 @@ def test_claims_and_departures_match_the_fisher_vectors_definition(sample):
     claims = softmax(densities + np.log(clusters.weights.T), axis=1)
     z = (points - clusters.means) / spreads
     gradients = np.stack([z, (z**2 - 1) / np.sqrt(2)], axis=2)
-    expected = np.einsum("n,nk,nkpd->kpd", emphasis, claims / clusters.weights.T**0.5, gradients)
+    expected = np.einsum("nk,nkpd->kpd", claims / clusters.weights.T**0.5, gradients) / 50
 
     assert vocabulary.claims(features, places) == pytest.approx(claims.T, abs=1e-4)
-    assert vocabulary.departures(features, places, emphasis) == pytest.approx(expected, abs=1e-4)
+    assert vocabulary.departures(features, places) == pytest.approx(expected, abs=1e-4)
 
 
 def test_features_that_never_vary_get_no_axis(sample):

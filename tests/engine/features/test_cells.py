@@ -46,17 +46,22 @@ def test_colour_matches_plain_statistics(piece):
     assert colour[..., 6] == pytest.approx(0.4 * correlation, abs=STEP)
 
 
-def test_lines_match_convolutions(piece):
-    curvatures = []
-    for down, across in CLOCKWISE[:4]:
-        kernel = np.zeros((3, 3))
-        kernel[1 + down, 1 + across], kernel[1, 1], kernel[1 - down, 1 - across] = 1, -2, 1
-        curvature = ndimage.convolve(half_size(piece)[..., 0], kernel, mode="nearest")
-        curvatures.append(curvature * (0.6 if down and across else 1))
-    means = [by_cell(np.maximum(s * c, 0)).mean(axis=2) for s in (1, -1) for c in curvatures]
-    expected = 1.5 * np.sqrt(np.dstack(means) / (sum(means)[..., None] + 2))
+def test_contrast_matches_convolutions_at_both_sizes(piece):
+    def strength(luma, kernel):
+        both = sum(abs(ndimage.convolve1d(luma, kernel, axis, mode="nearest")) for axis in (0, 1))
+        return np.log1p(by_cell(both).mean(axis=2)) / 2 - 1
+
+    lumas = half_size(piece)[..., 0], np.asarray(Image.fromarray(piece).convert("L"), dtype=float)
+    expected = [strength(luma, kernel) for luma in lumas for kernel in ([1, 0, -1], [2, -4, 2])]
     texture = aspect_of(measure_cells(piece, 64), "texture")
-    assert texture[..., 9:17] == pytest.approx(expected, abs=STEP)
+    assert texture[..., 8:12] == pytest.approx(np.dstack(expected), abs=STEP)
+
+
+def test_a_ramps_edges_all_point_one_way():
+    ramp = np.tile(np.arange(0, 256, 4, dtype=np.uint8)[:, None], (64, 1, 3))
+    directions = aspect_of(measure_cells(ramp, 64), "texture")[..., :8]
+    assert directions[..., 0] == pytest.approx(1.5 * np.sqrt(8 / 8.5), abs=STEP)
+    assert not directions[..., 1:].any()
 
 
 def test_patterns_match_a_pixel_by_pixel_count(piece):
@@ -67,7 +72,7 @@ def test_patterns_match_a_pixel_by_pixel_count(piece):
         uniform = np.count_nonzero(bits != np.roll(bits, 1)) <= 2
         counts[y // 8, x // 8, sum(bits) if uniform else 9] += 1
     texture = aspect_of(measure_cells(piece, 64), "texture")
-    assert texture[..., 18:28] == pytest.approx(np.sqrt(counts / 64), abs=STEP)
+    assert texture[..., 12:] == pytest.approx(np.sqrt(counts / 64), abs=STEP)
 
 
 def test_an_outline_is_the_edges_of_the_cells_around(piece):
@@ -79,4 +84,4 @@ def test_an_outline_is_the_edges_of_the_cells_around(piece):
 def test_the_strongest_contrast_does_not_overflow():
     board = (np.indices((64, 64)).sum(axis=0) % 2 * 255).astype(np.uint8)
     texture = aspect_of(measure_cells(np.dstack([board] * 3), 64), "texture")
-    assert texture[1:-1, 1:-1, -1] == pytest.approx(np.log1p(8 * 255) / 2 - 1, abs=STEP)
+    assert texture[1:-1, 1:-1, 11] == pytest.approx(np.log1p(8 * 255) / 2 - 1, abs=STEP)

@@ -1,7 +1,6 @@
 """Several runs on one trial."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from engine.evaluation.report import RunResult
 from engine.images.dataset import Dataset
@@ -12,6 +11,7 @@ from engine.pipeline.results import Result, load_result
 from engine.pipeline.sources import Sources
 from engine.pipeline.spec import ExperimentSpec, RunSpec, UploadedRun, leaves
 from engine.pipeline.steps import (
+    GoalPlan,
     Product,
     Step,
     cost_left,
@@ -102,24 +102,12 @@ class Experiment:
                     self.store.delete(file)
 
 
-@dataclass(frozen=True)
-class FullRankings:
-    """A `Plan` that brings back finished runs' rankers, for an export of whole rankings."""
+class FullRankings(GoalPlan):
+    """Brings back finished runs' rankers, for an export of whole rankings."""
 
-    _results: dict[str, Result]
-
-    @property
-    def _goals(self) -> list[Product]:
-        return [need for result in self._results.values() for need in result.source.needs]
-
-    def pending(self) -> list[Step]:
-        return ready_steps(self._goals)
-
-    def perform(self, step: Step) -> None:
-        perform(self._goals, step)
-
-    def seconds_left(self) -> float:
-        return cost_left(self._goals)
+    def __init__(self, results: dict[str, Result]) -> None:
+        super().__init__([need for result in results.values() for need in result.source.needs])
+        self._results = results
 
     def ranker(self, run_name: str) -> Ranker:
         return self._results[run_name].source.ranker

@@ -97,6 +97,22 @@ class Product(ABC):
         return sum(float(self.store.load(file)["seconds"]) for file in self.files())
 
 
+class GoalPlan:
+    """The plainest `Plan`: make some products, and whatever they need."""
+
+    def __init__(self, goals: Sequence[Product]) -> None:
+        self._goals = goals
+
+    def pending(self) -> list[Step]:
+        return ready_steps(self._goals)
+
+    def perform(self, step: Step) -> None:
+        perform(self._goals, step)
+
+    def seconds_left(self) -> float:
+        return cost_left(self._goals)
+
+
 def unfinished(goals: Iterable[Product]) -> dict[Product, list[Step]]:
     """The products that must still be made for these goals, each with its missing steps."""
     found: dict[Product, list[Step]] = {}

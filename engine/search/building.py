@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Arrays
 from engine.parameters import digest
 from engine.pipeline.products import Indexed, Recipe
-from engine.pipeline.steps import Product, Step, cost_left, perform, ready_steps
+from engine.pipeline.steps import GoalPlan, Product, Step
 from engine.pipeline.workspace import Workspace
 from engine.search.graph import Links, new_links, updated_links
 from engine.search.layout import Layout
@@ -15,7 +15,7 @@ from engine.search.manifest import Manifest, folder_for
 from engine.store import LostArrays
 
 
-class IndexPlan:
+class IndexPlan(GoalPlan):
     """The steps towards an index of `images`, which then has the name `name`.
 
     `previous` names an index to extend. Its model is kept, with the shards and links that hold.
@@ -34,18 +34,9 @@ class IndexPlan:
         indexed = layout.indexed(workspace, recipe)
         links = _links(indexed, layout, old) if with_graph else None
         manifest = _ManifestFile(indexed, layout, links)
-        self._goals = [manifest, indexed, indexed.trained]
+        super().__init__([manifest, indexed, indexed.trained])
         self._indexed = indexed
         [self.name] = manifest.files()
-
-    def pending(self) -> list[Step]:
-        return ready_steps(self._goals)
-
-    def perform(self, step: Step) -> None:
-        perform(self._goals, step)
-
-    def seconds_left(self) -> float:
-        return cost_left(self._goals)
 
     def kept_files(self) -> list[str]:
         """What the index reads, and the descriptors that it would need to rewrite a shard."""

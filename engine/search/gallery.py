@@ -50,16 +50,12 @@ class Gallery:
         self.dataset = dataset
         column_of = index.layout.column_of
         self._columns = np.array([column_of.get(it.sha256, NOT_INDEXED) for it in dataset], int)
-        self._unindexed = np.flatnonzero(self._columns == NOT_INDEXED)
+        self.unindexed = np.flatnonzero(self._columns == NOT_INDEXED)  # positions
         self._gone = np.setdiff1d(np.arange(len(index.shards)), self._columns)
         everything = np.arange(len(dataset))
         self._copies = Groups([item.pixel_hash for item in dataset], everything)
         self._classes = Groups([item.label for item in dataset], everything)
         self._class_numbers = {label: number for number, label in enumerate(self._classes.keys)}
-
-    @property
-    def unindexed_count(self) -> int:
-        return len(self._unindexed)
 
     @property
     def holds_departed_images(self) -> bool:
@@ -98,7 +94,7 @@ class Gallery:
             row = self._refined(row, good, bad, reranking)
 
         distances = row[self._columns].astype(np.float32)
-        distances[self._unindexed] = np.inf
+        distances[self.unindexed] = np.inf
         distances[[*self._copies_of(query.position), *good]] = distances.min(initial=0)
         distances[[*bad] if query.position is None else [*bad, query.position]] = np.inf
         if label is not None:

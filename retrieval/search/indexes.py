@@ -33,7 +33,7 @@ def prepare(collection: Collection, user: Any, preset: str, with_graph: bool) ->
     gallery = _open(collection, index)
     has_graph = gallery is not None and gallery.index.graph is not None
     usable = gallery if has_graph or not with_graph else None
-    if usable and not usable.unindexed_count and not usable.holds_departed_images:
+    if usable and not len(usable.unindexed) and not usable.holds_departed_images:
         return Readiness(usable, None)
 
     job = index.job

@@ -16,6 +16,8 @@ from retrieval.search.indexes import prepare
 from retrieval.search.query_files import MissingQuery
 from retrieval.storage.files import OwnerFiles, original
 
+MOST_NAMED = 5
+
 
 @dataclass(frozen=True)
 class Question:
@@ -68,6 +70,7 @@ class Answer:
     results: Results | None  # None until `job` has built the index
     job: Job | None  # building or extending the index, or stopped short of that
     unindexed: int = 0  # images that the results lack: `job` is adding them, or they were set aside
+    unindexed_paths: Sequence[str] = ()  # of the first few
 
 
 def available_methods() -> dict[str, str]:
@@ -110,7 +113,9 @@ def search(
         question.label,
     )
     results = Results(matches, catalogue)
-    return Answer(method, rerank, results, ready.job, ready.gallery.unindexed_count)
+    lacking = ready.gallery.unindexed
+    named = [catalogue.dataset[position].path for position in lacking[:MOST_NAMED]]
+    return Answer(method, rerank, results, ready.job, len(lacking), named)
 
 
 def pictures(collection: Collection, ids: Sequence[int]) -> list[Picture]:

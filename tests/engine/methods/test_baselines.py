@@ -34,10 +34,10 @@ def test_flat_and_tiny_images_give_finite_distances(name):
     np.testing.assert_allclose(found.diagonal(), 0, atol=1e-6)
 
 
-@pytest.mark.parametrize(("name", "settings"), [("lbp", {}), ("visual-words", {"words": 8})])
-def test_texture_methods_tell_upright_stripes_from_level_ones(name, settings):
+@pytest.mark.parametrize(("name", "changes"), [("lbp", {}), ("visual-words", {"words": 8})])
+def test_texture_methods_tell_upright_stripes_from_level_ones(name, changes):
     images = [stripes(seed, upright=seed < 3) for seed in range(6)]
-    found = distances(create(name, settings), images)
+    found = distances(create(name, changes), images)
     assert max(found[:3, :3].max(), found[3:, 3:].max()) < found[:3, 3:].min()
 
 

@@ -66,7 +66,7 @@ def test_a_stored_querys_copies_come_first_and_itself_not_at_all(library, galler
 def test_an_outdated_index_serves_the_images_that_remain(library):
     index = library.build(library.images[:80])
     gallery = Gallery(index, Dataset(library.dataset.items[10:]))
-    assert (gallery.unindexed_count, gallery.holds_departed_images) == (10, True)
+    assert (len(gallery.unindexed), gallery.holds_departed_images) == (10, True)
     assert not gallery.has_indexed(75)
     assert sorted(gallery.search(gallery.stored(0), DIFFUSION).positions) == list(range(1, 70))
 

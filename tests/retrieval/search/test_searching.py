@@ -111,7 +111,7 @@ def test_an_image_that_cannot_be_described_is_set_aside_once(ask, run_jobs, pets
     ask()
     run_jobs()
     answer = ask()
-    assert (len(answer.results), answer.unindexed, answer.job) == (4, 1, None)
+    assert (len(answer.results), answer.unindexed_paths, answer.job) == (4, ["dog/1.jpg"], None)
 
 
 def test_a_cancelled_job_waits_for_a_retry_that_any_viewer_may_ask(ask, pets, viewer, outsider):

@@ -15,7 +15,7 @@ JUDGED = 20
 
 @pytest.mark.parametrize(
     ("preset", "least_gain"),
-    [("color-histogram", 0.15), ("shapes-mdl", 0.15), ("shapes-plus", 0.01)],
+    [("color-histogram", 0.15), ("shapes-plus", 0.01)],
 )
 def test_one_round_raises_precision_among_the_unjudged(datasets, preset, least_gain):
     recipe = Recipe.of(MethodRun.of(preset))

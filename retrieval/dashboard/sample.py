@@ -17,8 +17,8 @@ COLLECTION = "Sample (a toy)"
 EXPERIMENT = "A first comparison"
 PRESETS = ("shapes-plus", "shapes-55", "centroids-55", *BASELINES)
 TOY = (
-    "This sample is a toy. Each class is cut from a single photo, so the scores show how the "
-    "workbench works, and say nothing about which method is better."
+    "This sample is a toy. Each class is cut from one photo, "
+    "so its scores say nothing about which method is better."
 )
 DESCRIPTION = f"{TOY} The photos come with scikit-image: {CREDITS}."
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
+from retrieval.accounts.requests import SignedInRequest
 from retrieval.collections.models import Collection
 from retrieval.collections.views.access import numbers
 from retrieval.dashboard.sample import TOY, sample_experiment
@@ -49,7 +50,7 @@ def activity(request: HttpRequest) -> HttpResponse:
     return render(request, "dashboard/activity.html", _activity(request.user))
 
 
-def sample(request: HttpRequest) -> HttpResponse:
+def sample(request: SignedInRequest) -> HttpResponse:
     """POST makes the sample. GET follows its making, and then leads to its experiment."""
     # The job is read first: if it ends meanwhile, its experiment is there.
     jobs = Job.objects.filter(kind=MakeSample.name, owner=request.user)
@@ -60,8 +61,7 @@ def sample(request: HttpRequest) -> HttpResponse:
         if job:
             retry(job)
         else:
-            owner_id = request.user.pk
-            start(MakeSample, title="Sample collection", owner_id=owner_id, url=request.path)
+            start(MakeSample, title="Sample collection", owner_id=request.user.pk, url=request.path)
         return redirect("dashboard:sample")
     if job is None:
         return redirect("dashboard:home")

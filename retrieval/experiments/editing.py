@@ -6,7 +6,6 @@ from engine.errors import InputError
 from engine.images.paths import clean_text
 from retrieval.experiments.models import LONGEST_NAME, Experiment
 from retrieval.jobs.cleanup import clean_up_soon
-from retrieval.jobs.models import Job
 
 LONGEST_NOTES = 20_000
 
@@ -15,7 +14,9 @@ LONGEST_NOTES = 20_000
 def describe_experiment(experiment: Experiment, name: str, notes: str) -> None:
     experiment.name, experiment.notes = checked_name(name), checked_notes(notes)
     experiment.save(update_fields=["name", "notes"])
-    Job.objects.filter(pk=experiment.job_id).update(title=experiment.name)
+    if job := experiment.job:
+        job.title = experiment.name
+        job.save(update_fields=["title"])
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from engine.evaluation.metrics import METRICS
+from engine.evaluation.metrics import METRICS, MetricName
 from engine.evaluation.report import Report, average
 from engine.images.dataset import Dataset
 from engine.parameters import digest
@@ -39,8 +39,8 @@ class RunExperiment(PipelineKind):
                 name=run.name,
                 file=files[run.name],
                 software=software,
-                precision=report.means[position],
-                mean_ap=average(METRICS["mAP"].score(report.hits(position), report.k)),
+                precision=_mean(report, position, "P@k"),
+                mean_ap=_mean(report, position, "mAP"),
                 reranked=run.reranked,
             )
             for position, run in enumerate(report.runs)
@@ -64,3 +64,7 @@ class RunExperiment(PipelineKind):
 
 def _experiment_of(job: Job) -> Experiment:
     return Experiment.objects.select_related("version__collection").get(job=job)
+
+
+def _mean(report: Report, run: int, metric: MetricName) -> float:
+    return float(average(METRICS[metric].score(report.hits(run), report.k)))

@@ -11,3 +11,13 @@ document.getElementById("design").addEventListener("input", (event) => {
   const offer = event.target.closest(".offer:has(details)");
   if (offer && event.target.name !== "method") offer.querySelector("[name=method]").checked = true;
 });
+
+// A double click launches once.
+let launching = false;
+addEventListener("pageshow", () => (launching = false));
+for (const form of document.querySelectorAll("main > form")) {
+  form.addEventListener("submit", (event) => {
+    if (launching) event.preventDefault();
+    launching = true;
+  });
+}

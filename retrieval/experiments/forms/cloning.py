@@ -28,8 +28,9 @@ def data_like(experiment: Experiment) -> QueryDict:
         if (choices := _as_sweep(preset, group)) is not None:
             in_fields += group
             data.appendlist("method", preset)
-            if choices:
-                data.update(ParameterForm.data_for(preset, choices))
+            if choices:  # Otherwise its parameters stay folded away.
+                for name, values in ParameterForm.data_for(preset, choices).lists():
+                    data.setlist(name, values)
     data.setlist("run", [run.model_dump_json() for run in runs if run not in in_fields])
     return data
 

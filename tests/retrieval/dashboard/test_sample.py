@@ -30,4 +30,4 @@ def test_one_click_gives_a_finished_experiment_that_says_it_is_a_toy(client, own
     assert TOY in client.get(url, follow=True).text
     assert "CC0" in client.get(collection.get_absolute_url()).text
     scores = dict(experiment.runs.values_list("name", "precision"))
-    assert min(scores["shapes-55"], scores["centroids-55"]) > 0.6 > scores["random"]
+    assert min(scores["shapes-55"], scores["centroids-55"]) > 0.5 > scores["random"]

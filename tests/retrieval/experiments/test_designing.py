@@ -1,10 +1,13 @@
 import re
+from enum import Enum
 from html import unescape
+from typing import Literal
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from engine.methods.base import ImageParameters, Preset
 from engine.methods.registry import presets
 from engine.pipeline.spec import ExperimentSpec, FusedRun, MethodRun, sweep
 from retrieval.experiments.forms.cloning import data_like
@@ -43,6 +46,37 @@ def test_untouched_parameters_give_the_preset(preset, client, owner):
     assert client.get(reverse("experiments:parameters", args=[preset])).status_code == 200
     form = ParameterForm(preset, ParameterForm.data_for(preset, {}))
     assert form.runs() == [MethodRun.of(preset)]
+
+
+class Edge(Enum):
+    WRAP = "wrap"
+    CLIP = "clip"
+
+
+class OddParameters(ImageParameters):
+    edge: Edge = Edge.WRAP
+    bits: Literal[4, 8] = 8
+    limit: int | None = None
+    size: tuple[int, int] = (8, 8)
+    layer: str = "last block"
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "values"),
+    [
+        ("edge", ["wrap", "clip"], ["wrap", "clip"]),
+        ("bits", ["4"], [4]),
+        ("limit", ["null; 3"], [None, 3]),
+        ("size", ["[4, 4], [2, 6]"], [[4, 4], [2, 6]]),
+        ("layer", ["first block, last block"], ["first block", "last block"]),
+    ],
+)
+def test_a_plug_ins_parameters_may_be_of_any_type(name, typed, values, monkeypatch):
+    method = type("Odd", (presets()["lbp"][0],), {"parameter_model": OddParameters})
+    monkeypatch.setitem(presets(), "odd", (method, Preset("odd", "")))
+    data = ParameterForm.data_for("odd", {})
+    data.setlist(f"odd-{name}", typed)
+    assert [run.settings[name] for run in ParameterForm("odd", data).runs()] == values
 
 
 def test_lists_of_values_make_a_run_for_each_combination(send):

@@ -113,10 +113,17 @@ def test_deleting_frees_only_what_no_other_experiment_needs(run_experiment, owne
     assert not stored_arrays(owner)
 
 
-def test_a_lost_result_is_explained(finished_experiment, owner):
+def test_a_lost_result_is_explained_and_can_be_run_again(
+    finished_experiment, run_experiment, owner, client
+):
+    before = finished_experiment.report().all_scores
     ArrayStore(owner.pk).delete(finished_experiment.runs.first().file)
-    with pytest.raises(InputError, match="color-histogram is missing or damaged"):
-        finished_experiment.report()
+    client.force_login(owner)
+    page = client.get(finished_experiment.get_absolute_url(), follow=True).text
+    assert "color-histogram is missing or damaged" in page
+    assert f"?clone={finished_experiment.pk}" in page
+    run_experiment(finished_experiment.design)
+    assert np.array_equal(finished_experiment.report().all_scores, before)
 
 
 def test_an_upload_that_lacks_an_image_is_refused_by_name(sample_collection, owner):

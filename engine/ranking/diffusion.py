@@ -15,6 +15,7 @@ _STANDING_CAP = 4  # or near-copies would keep all their heat between them
 _ONE_WAY_SHARE = 0.05  # of an edge that only one end lists; it keeps outliers within reach
 _SOURCE_SHARPNESS = 1.5
 _DIRECT_SHARE = 0.2  # of the query's own closeness, which also orders what no heat reaches
+_IMAGES_PER_LINK = 25  # of reach: a longer walk would cross a small gallery and blur it
 _TOLERANCE = 1e-4
 _MOST_ITERATIONS = 200
 
@@ -23,7 +24,7 @@ class Diffusion:
     def __init__(self, graph: NeighbourGraph, reach: float, depth: int) -> None:
         self._source_count = graph.neighbours.shape[1]
         self._edges = _edges(graph)
-        self._leak = 1 / reach
+        self._leak = max(1 / reach, _IMAGES_PER_LINK / len(graph))
         self._depth = depth
 
     def __call__(self, distances: Floats) -> Floats:

@@ -5,15 +5,16 @@ import numpy as np
 from engine.arrays import Floats
 from engine.ranking.neighbours import NeighbourGraph, horizons, nearest, standing
 
-_JOINING = 5  # the nearest images, of which the last has no weight
-_QUERY_SHARE = 0.65
+_JOINING = 4  # the nearest images, of which the last has no weight
+_LISTED = 10  # neighbours that each brings; longer lists drown a small class
+_QUERY_SHARE = 0.6
 
 
 class Expansion:
     """The graph gives each joining image's distances, up to its horizon. The rest count as that."""
 
     def __init__(self, graph: NeighbourGraph) -> None:
-        self._graph = graph
+        self._graph = graph.limited_to(_LISTED)
 
     def __call__(self, distances: Floats) -> Floats:
         joining = nearest(distances, _JOINING)

@@ -8,7 +8,7 @@ from engine.ranking.vectors import unit_rows
 _NEGLIGIBLE = 1e-5  # a share of the largest variance, below which an axis is rounding error
 _PAIRED = 10  # neighbours of each image
 _LEAST_CAUTION = 0.1
-_TRUSTED_COUNT = 200  # with fewer images than this, their neighbours are mostly chance
+_TRUSTED_COUNT = 300  # with fewer images than this, their neighbours are mostly chance
 
 
 def principal_axes(centred: Floats, count: int, seed: int) -> Floats:
@@ -32,7 +32,7 @@ def neighbour_whitening(vectors: Floats, rounds: int) -> Floats:
     Each round finds the neighbours again with the last round's matrix.
     """
     vectors = unit_rows(vectors)
-    caution = _LEAST_CAUTION + (_TRUSTED_COUNT / len(vectors)) ** 2
+    caution = _LEAST_CAUTION + (_TRUSTED_COUNT / len(vectors)) ** 3
     whitening = np.eye(vectors.shape[1], dtype=vectors.dtype)
     for _ in range(rounds):
         links = _links(unit_rows(vectors @ whitening))

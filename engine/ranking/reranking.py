@@ -26,7 +26,7 @@ class RerankParameters(Parameters):
         36,
         ge=2,
         le=MOST_NEIGHBOURS,
-        title="Re-ranking neighbours",
+        title="Diffusion neighbours",
         description="How many of its nearest others each image is linked to.",
     )
     rerank_reach: Annotated[float, Stage.RERANK] = Field(
@@ -34,7 +34,8 @@ class RerankParameters(Parameters):
         ge=0.1,
         le=1000,
         title="Diffusion reach",
-        description="About how many links diffusion follows before it fades.",
+        description="About how many links diffusion follows before it fades. "
+        "Small collections get fewer.",
     )
     rerank_depth: Annotated[int, Stage.RERANK] = Field(
         2000,
@@ -50,9 +51,10 @@ class Reranker:
 
     def __init__(self, graph: NeighbourGraph, parameters: RerankParameters) -> None:
         self._neighbours = parameters.rerank_neighbours
-        graph = graph.limited_to(self._neighbours)
         self._rule: Callable[[Floats], Floats] = (
-            Diffusion(graph, parameters.rerank_reach, parameters.rerank_depth)
+            Diffusion(
+                graph.limited_to(self._neighbours), parameters.rerank_reach, parameters.rerank_depth
+            )
             if parameters.rerank == "diffusion"
             else Expansion(graph)
         )

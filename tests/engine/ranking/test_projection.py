@@ -33,7 +33,7 @@ def test_whitening_matches_a_sum_over_mutual_neighbours():
     for a, b in np.argwhere((ranks > 0) & (ranks <= 10) & (ranks.T <= 10)):
         gap = vectors[a] - vectors[b]
         scatter += np.outer(gap, gap) / np.sqrt(ranks[a, b] * ranks[b, a])
-    caution = 0.1 + (200 / 150) ** 2
+    caution = 0.1 + (300 / 150) ** 3
     expected = np.linalg.inv(scatter / np.diag(scatter).mean() + caution * np.eye(12))
     whitening = neighbour_whitening(vectors, rounds=1)
     assert whitening @ whitening.T == pytest.approx(expected)

@@ -55,7 +55,8 @@ def naive_diffusion(gallery, query, region):
     closeness = 1.5 * standings(query, 36)
     sources = np.expm1(closeness.clip(0, 6))
     heat = np.zeros(len(query))
-    heat[region] = np.linalg.solve(laplacian + np.eye(len(region)) / 30, sources[region])
+    reach = min(30, len(gallery) / 25)
+    heat[region] = np.linalg.solve(laplacian + np.eye(len(region)) / reach, sources[region])
     return np.log1p(sources.sum() / (heat + 0.2 * np.exp(closeness)))
 
 
@@ -96,9 +97,9 @@ def test_expansion_averages_the_distances_of_the_query_and_its_best_matches():
     distances = scattered(101)
     gallery, query = distances[1:, 1:], distances[0, 1:]
     ordered = np.sort(gallery)
-    known = gallery.clip(ordered[:, 1:2], ordered[:, 36:37])
-    weights = standings(query, 5).clip(0)
-    expected = 0.65 * query + 0.35 * np.average(known, axis=0, weights=weights)
+    known = gallery.clip(ordered[:, 1:2], ordered[:, 10:11])
+    weights = standings(query, 4).clip(0)
+    expected = 0.6 * query + 0.4 * np.average(known, axis=0, weights=weights)
     [found] = reranker(gallery, "expansion").distances(query[None], [NOTHING])
     assert found == pytest.approx(expected, 1e-5)
 

@@ -5,7 +5,7 @@ from engine.text import counted, one_line
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "It changes nothing, and exits with 1 if it finds a fault."
+    parser.epilog = "It exits with 1 if it finds a fault."
 
 
 def run(options: Namespace) -> int:
@@ -13,12 +13,14 @@ def run(options: Namespace) -> int:
     from django.contrib.auth.models import User
 
     from retrieval.collections.models import Entry
+    from retrieval.experiments.models import Run
     from retrieval.storage.audit import audit
 
     checked = faults = 0
     for owner in User.objects.order_by("pk"):
         entries = Entry.objects.filter(collection__owner=owner)
-        for name, fault in audit(owner.pk):
+        runs = Run.objects.filter(experiment__version__collection__owner=owner)
+        for name, fault in audit(owner.pk, runs.values_list("file", flat=True)):
             checked += 1
             if fault:
                 faults += 1

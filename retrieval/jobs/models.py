@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
-from django.db.models.signals import post_delete
+from django.db.models.signals import pre_delete
 from django.utils import timezone
 
 
@@ -173,9 +173,11 @@ class WithJob(models.Model):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        post_delete.connect(_delete_job, sender=cls)
+        pre_delete.connect(_delete_job, sender=cls)
 
 
 def _delete_job(instance: WithJob, **_: Any) -> None:
+    """Lock the job before any other row, as workers do. Another order could deadlock."""
     if instance.job_id:
-        Job.objects.filter(pk=instance.job_id).delete()
+        for job in Job.objects.select_for_update().filter(pk=instance.job_id):
+            job.delete()

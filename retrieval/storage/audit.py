@@ -1,14 +1,14 @@
 """Checking that stored files are there, and are as they were written."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from io import BufferedReader
 from typing import cast
 
 from engine.store import map_arrays
-from retrieval.storage.arrays import ARRAYS
+from retrieval.storage.arrays import ARRAYS, array_file
 from retrieval.storage.files import OwnerFiles
 from retrieval.storage.references import all_referenced
 
@@ -17,16 +17,25 @@ ORIGINALS = "originals/"
 IRREPLACEABLE = (ORIGINALS, f"{ARRAYS}/uploads/")
 
 
-def audit(owner_id: int) -> Iterator[tuple[str, str]]:
-    """Each image and array that is in use, with "missing", "damaged" or ""."""
+def audit(owner_id: int, results: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each image and array that is in use, with "missing", "damaged" or "".
+
+    `results` names the arrays of finished runs, which are never made again.
+    """
     files = OwnerFiles(owner_id)
+    # Arrays come first, since finding out what is referenced drops damaged descriptors.
+    faults = _check(files, {file.name for file in files.walk(ARRAYS) if file.name.endswith(".npy")})
     needed = {name for name in all_referenced(owner_id) if name.startswith(IRREPLACEABLE)}
-    arrays = {file.name for file in files.walk(ARRAYS) if file.name.endswith(".npy")}
-    names = sorted(needed | arrays)
+    needed.update(map(array_file, results))
+    faults |= _check(files, needed - faults.keys())
+    for name, fault in sorted(faults.items()):
+        if fault != "missing" or name in needed:  # a running job may have dropped its scratch
+            yield f"{files.root}/{name}", fault
+
+
+def _check(files: OwnerFiles, names: set[str]) -> dict[str, str]:
     with ThreadPoolExecutor() as threads:
-        for name, fault in zip(names, threads.map(partial(_fault, files), names), strict=True):
-            if fault != "missing" or name in needed:  # a running job may have dropped its scratch
-                yield f"{files.root}/{name}", fault
+        return dict(zip(names, threads.map(partial(_fault, files), names), strict=True))
 
 
 def _fault(files: OwnerFiles, name: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -100,11 +101,12 @@ def test_verify_names_what_is_missing_or_changed(laptop, site):
     gone, changed = (laptop.folder / "images" / name for name in ("red/0.png", "green/1.png"))
     by_content[gone.read_bytes()].unlink()
     by_content[changed.read_bytes()].write_bytes(gone.read_bytes())
-    next(files.glob("owners/*/arrays/rankings/**/*.npy")).write_bytes(b"")
+    next(files.glob("owners/*/arrays/descriptors/**/*.npy")).write_bytes(b"")
+    shutil.rmtree(next(files.glob("owners/*/arrays/rankings")))
 
     ended = site.cbir("verify")
 
     assert ended.returncode == 1
     assert "red/0.png in “images”" in ended.stdout
     assert "green/1.png in “images”" in ended.stdout
-    assert (ended.stdout.count("missing:"), ended.stdout.count("damaged:")) == (1, 2)
+    assert (ended.stdout.count("missing:"), ended.stdout.count("damaged:")) == (2, 2)

@@ -252,6 +252,23 @@ def test_deleting_a_collection_under_a_running_job_leaves_nothing(site, images):
     )
 
 
+@group_only
+def test_a_deletion_does_not_deadlock_with_workers_that_are_finishing_chunks(site, images):
+    collection = site.import_folder(images, site.owner)
+    code = """
+        from retrieval.experiments.editing import delete_experiment
+        from retrieval.experiments.models import Experiment
+        delete_experiment(Experiment.objects.get(pk=pk))
+    """
+    for _ in range(8):
+        experiment, job = site.launch(collection, *PRESETS)
+        wait_until(lambda job=job: site.job(job)["work_done"], "the first chunk")
+        site.python(code, pk=experiment)
+
+    assert finish(site, site.launch(collection, *PRESETS)) == site.undisturbed
+    assert "deadlock" not in site.log
+
+
 def test_a_step_that_hangs_is_stopped_and_done_again(tmp_path):
     with TrappedSite(tmp_path / "site", CBIR_CHUNK_LIMIT_SECONDS="5") as site:
         site.serve("--workers", 1)

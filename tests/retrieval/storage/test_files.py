@@ -48,14 +48,14 @@ def test_a_write_that_fails_leaves_nothing():
 @pytest.mark.parametrize("reader", [OwnerFiles.read, OwnerFiles.local_path])
 def test_a_deleted_file_is_not_found(reader):
     files = OwnerFiles(1)
-    files.save("a", b"1")
-    reader(files, "a")
+    files.save("deleted", b"1")
+    reader(files, "deleted")
 
-    files.delete("a")
-    files.delete("a")
+    files.delete("deleted")
+    files.delete("deleted")
 
     with pytest.raises(FileNotFoundError):
-        reader(files, "a")
+        reader(files, "deleted")
 
 
 def test_arrays_come_back_mapped_and_are_listed_by_folder():

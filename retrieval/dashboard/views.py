@@ -1,7 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -71,4 +71,5 @@ def sample(request: SignedInRequest) -> HttpResponse:
 def _activity(user: Any) -> dict[str, Any]:
     lately_failed = Q(state=Job.State.FAILED, finished_at__gte=timezone.now() - FAILURES_STAY)
     jobs = Job.objects.involving(user).filter(Q(state__in=Job.ACTIVE_STATES) | lately_failed)
-    return {"jobs": jobs.order_by("pk")[:JOBS], "no_worker": not worker_is_running()}
+    active_first = jobs.order_by(F("finished_at").desc(nulls_first=True), "pk")
+    return {"jobs": active_first[:JOBS], "no_worker": not worker_is_running()}

@@ -30,7 +30,7 @@ class Leaderboard:
 
 
 def leaderboards(collections: Iterable[Collection]) -> dict[int, list[Leaderboard]]:
-    """By collection id. The newest version comes first, and within it the fullest board."""
+    """By collection id, the most telling first."""
     experiments = Experiment.objects.of(collections).exclude(finished=None).order_by("created")
     by_trial: dict[str, dict[str, Run]] = defaultdict(dict)
     for experiment in experiments.prefetch_related("runs"):
@@ -41,9 +41,8 @@ def leaderboards(collections: Iterable[Collection]) -> dict[int, list[Leaderboar
         Leaderboard(sorted(runs.values(), key=lambda run: (-run.precision, -run.mean_ap)))
         for runs in by_trial.values()
     ]
-    boards.sort(key=lambda board: (-board.experiment.version.number, -len(board.runs)))
     by_collection = defaultdict(list)
-    for board in boards:
+    for board in sorted(boards, key=_precedence):
         by_collection[board.experiment.collection.pk].append(board)
     return by_collection
 
@@ -94,6 +93,12 @@ def fusion(parts: Sequence[RunSpec], rule: str) -> FusedRun:
     if len(parts) < 2:
         raise InputError("A fusion needs at least two runs. Tick another, or none.")
     return FusedRun(name=f"fusion {rule}", parts=list(parts), rule=rule)
+
+
+def _precedence(board: Leaderboard) -> tuple[int, bool, int]:
+    """Newest version first, then the fullest. Known-item search seldom tells methods apart."""
+    like = board.experiment
+    return -like.version.number, like.protocol.kind == "known-item", -len(board.runs)
 
 
 def _joint_spec(runs: Sequence[Run]) -> ExperimentSpec:

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.frame import Bench, Figure
 
-NAMES = ("fitting", "ranking", "commands", "codebook", "intake", "search", "pages", "workers")
-LONG = ("scale",)  # run only when named
+NAMES = ("fitting", "ranking", "commands", "codebook", "evaluation", "intake", "workers", "sizes")
+LONG = ("methods", "scale")  # run only when named
 
 
 def main() -> None:

@@ -75,9 +75,10 @@ def run_cbir(*arguments: object) -> Usage:
     """Run the command line in a process of its own, as a user would."""
     command = [str(Path(sys.executable).with_name("cbir")), *map(str, arguments)]
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+        messages = child.stderr and child.stderr.read().decode()
         _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        raise RuntimeError(f"{' '.join(command)} failed:\n{messages}")
     wall = time.perf_counter() - start
     return Usage(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

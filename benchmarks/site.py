@@ -1,5 +1,6 @@
 """The real `cbir` command in processes of its own, for benchmarks and for tests."""
 
+import fcntl
 import json
 import os
 import re
@@ -152,7 +153,7 @@ class Site:
 
     def import_folder(self, source: Path, username: str = "admin") -> int:
         collection, job = self.start_import(source, username)
-        self.wait_for_job(job)
+        self.wait_for_job(job, seconds=3600)
         return collection
 
     def launch(self, collection: int, *presets: str, **settings: Any) -> tuple[int, int]:
@@ -195,6 +196,11 @@ class Site:
             result = not Job.objects.active().exists()
         """
         wait_until(lambda: self.python(code), "all jobs to end", seconds=600)
+
+    def wait_until_warm(self) -> None:
+        time.sleep(6)  # every process has begun to load its kernels by now, and holds this lock
+        with (self.data_dir / "warm-up.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
 
     def wait_for_workers(self, count: int) -> None:
         code = """

@@ -10,7 +10,7 @@ from benchmarks.frame import Bench
 
 
 def varied_collection(bench: Bench, count: int, longest_side: int | None = None) -> Path:
-    """A folder of `count` different JPEGs in WANG's classes, enlarged to `longest_side` if given."""
+    """A folder of `count` different JPEGs in WANG's classes, enlarged to any `longest_side`."""
     folder = bench.scratch / f"varied-{count}-{longest_side}"
     photos = bench.photos(count=count)
 

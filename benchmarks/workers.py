@@ -1,6 +1,5 @@
 """What jobs cost beside the command line, how they scale, and the site under many clients."""
 
-import fcntl
 import random
 import statistics
 import time
@@ -48,7 +47,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         one = min(visit.time_experiment() for _ in range(repeats))
         site.start("worker", "--workers", 1)
         site.wait_for_workers(2)
-        visit.wait_until_warm()
+        site.wait_until_warm()
         two = min(visit.time_experiment() for _ in range(repeats))
         yield Figure(
             f"Two workers against one, `{PRESET}` on WANG through Redis",
@@ -68,12 +67,7 @@ class Visit:
         self.photos = sorted(images.rglob("*.jpg"))
         self.session = site.create_first_account()
         self.collection = site.import_folder(images)
-        self.wait_until_warm()
-
-    def wait_until_warm(self) -> None:
-        time.sleep(6)  # every process has begun to load its kernels by now, and holds this lock
-        with (self.site.data_dir / "warm-up.lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        site.wait_until_warm()
 
     def time_experiment(self, *, to_result_page: bool = False) -> float:
         """Time one from an empty cache, and leave the cache empty."""

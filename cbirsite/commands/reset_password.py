@@ -28,3 +28,5 @@ def run(options: Namespace) -> None:
     site = settings.PUBLIC_URL or f"http://127.0.0.1:{env.int('PORT', 8000)}"
     print("Open this link while the site runs. It works once, within a day.")
     print(site + reset_path(user))
+    if not settings.PUBLIC_URL:
+        print("If the site was started with --host or --port, change the address to match.")

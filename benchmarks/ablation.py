@@ -1,7 +1,7 @@
 """What each part of `shapes-plus` is worth: `python -m benchmarks.ablation DATASET…`.
 
 Every query searches its whole collection. Scores are averaged apart over the first half of the
-classes in name order, on which the settings were chosen, and over the rest.
+classes, on which the settings were chosen, and over the rest. Names are sorted as text.
 """
 
 import argparse
@@ -57,7 +57,7 @@ def halves(folder: Path, runs: list[MethodRun]) -> list[list[str]]:
         report = evaluate(ExperimentSpec(runs=runs), found.dataset, found.read)
     rows = []
     for run in report_json(report)["runs"]:
-        scores = [(of_class["P@10"], of_class["mAP"]) for of_class in run["classes"].values()]
+        scores = [(own["P@10"], own["mAP"]) for _, own in sorted(run["classes"].items())]
         means = [half.mean(axis=0) for half in np.array_split(scores, 2)]
         rows.append(["{:.3f} / {:.3f}".format(*mean) for mean in means])
     return rows

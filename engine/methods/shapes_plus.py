@@ -35,7 +35,9 @@ class ShapesPlus(VectorSpaceMethod[ShapesPlusParameters]):
 
     def describe(self, images: Sequence[Pixels]) -> list[Arrays]:
         grids = [measure_cells(image, self.parameters.cells) for image in images]
-        return [{"cells": grid.ravel(), "rows": np.array([len(grid)])} for grid in grids]
+        return [
+            {"cells": grid.reshape(-1, CHANNELS), "rows": np.array([len(grid)])} for grid in grids
+        ]
 
     def train(self, descriptors: Table) -> Arrays:
         chosen = self.parameters

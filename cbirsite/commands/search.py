@@ -32,11 +32,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--set",
-        action="extend",
-        nargs="+",
+        action="append",
         default=[],
         metavar="KEY=VALUE",
-        help="change a parameter of the method, such as rerank=diffusion",
+        help="change a parameter of the method, such as rerank=none",
     )
     parser.add_argument(
         "--top", type=int, default=10, metavar="N", help="results for each image (default: 10)"

@@ -1,9 +1,9 @@
 """The engine's store of arrays, kept among an owner's files."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from engine.arrays import Arrays
-from engine.store import LostArrays, map_arrays, write_arrays
+from engine.store import FolderStore, write_arrays
 from retrieval.storage.files import OwnerFiles
 
 ARRAYS = "arrays"
@@ -14,22 +14,18 @@ def array_file(name: str) -> str:
     return f"{ARRAYS}/{name}.npy"
 
 
-class ArrayStore:
+class ArrayStore(FolderStore):
+    """Maps files as a folder's store does, wherever they are kept."""
+
     def __init__(self, owner_id: int) -> None:
         self.files = OwnerFiles(owner_id)
+
+    def path(self, name: str) -> Path:
+        return self.files.local_path(array_file(name))
 
     def save(self, name: str, arrays: Arrays) -> None:
         with self.files.writing(array_file(name)) as file:
             write_arrays(file, arrays)
-
-    def load(self, name: str) -> Arrays:
-        try:
-            return map_arrays(self.files.local_path(array_file(name)))
-        except FileNotFoundError as error:
-            raise LostArrays(name) from error
-        except (ValueError, EOFError) as error:
-            self.delete(name)
-            raise LostArrays(name) from error
 
     def names(self, folder: str) -> list[str]:
         parent = PurePosixPath(ARRAYS, folder)

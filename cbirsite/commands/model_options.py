@@ -16,9 +16,9 @@ def add_options(group: Any, model: type[BaseModel], **renamed: str) -> None:
         repeats = schema[name].get("type") == "array"
         remarks = [
             field.description,
-            choices and f"One of {choices}.",
-            repeats and "Give it once for each.",
-            field.default not in (None, "", ()) and f"(default: {field.default})",
+            f"One of {choices}." if choices else "",
+            "Give it once for each." if repeats else "",
+            "" if field.default in (None, "", ()) else f"(default: {field.default})",
         ]
         group.add_argument(
             f"--{renamed.get(name, name)}".replace("_", "-"),

@@ -34,10 +34,10 @@ def block_features(pixels: Pixels, kind: BlockFeatures = "dct-ct") -> Floats:
     transform = _haar_transform() if kind == "wavelet" else _cosine_transform()
     coefficients = (transform @ luma.T).reshape(SIDE, SIDE, -1)
     if kind == "zigzag":
-        texture = [coefficients[_ZIGZAG]]
+        texture = coefficients[_ZIGZAG]
     else:
-        texture = [coefficients[_LOWEST], _band_spreads(coefficients)]
-    return np.vstack([_YCBCR @ mean_rgb.T + _YCBCR_OFFSET, *texture]).T
+        texture = np.vstack([coefficients[_LOWEST], _band_spreads(coefficients)])
+    return np.vstack([_YCBCR @ mean_rgb.T + _YCBCR_OFFSET, texture]).T
 
 
 def _at_least_one_block(pixels: Pixels) -> Pixels:

@@ -1,7 +1,7 @@
 """Gaussian clusters shared by a collection, and how one image's clusters depart from them.
 
-The departures are a Fisher vector (Perronnin, Sánchez and Mensink, 2010). Covariances are diagonal,
-which with dozens of features and many thousand points is far cheaper than `em.py`'s full moments.
+The departures are a Fisher vector. Covariances are diagonal, which with dozens of features and many
+thousand points is far cheaper than the full moments that `em.py` works with.
 """
 
 from dataclasses import dataclass, fields
@@ -79,9 +79,8 @@ class Vocabulary:
         kept = np.flatnonzero(variances > _LEAST_VARIANCE)[-_MOST_AXES:]
         # One scale for all: whitening each axis lets the noisy ones decide.
         axes = axes[:, kept].T * (len(kept) / (float(variances[kept].sum()) or 1)) ** 0.5
-        return cls(
-            centre, axes, Gaussians.fit(np.vstack([axes @ centred.T, places.T]), count, seed)
-        )
+        points = np.vstack([axes @ centred.T, places.T])
+        return cls(centre, axes, Gaussians.fit(points, count, seed))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, prefix: str) -> Self:

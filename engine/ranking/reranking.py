@@ -12,7 +12,7 @@ from engine.ranking.diffusion import Diffusion
 from engine.ranking.expansion import Expansion
 from engine.ranking.neighbours import MOST_NEIGHBOURS, NeighbourGraph, nearest
 
-_ROUNDING = 1e-3  # a distance this small, beside those of the other neighbours, is a copy's
+_ROUNDING = 1e-3  # a distance this small, beside the middle neighbour's, is a copy's
 
 
 class RerankParameters(Parameters):
@@ -51,6 +51,8 @@ class Reranker:
 
     def __init__(self, graph: NeighbourGraph, parameters: RerankParameters) -> None:
         self._neighbours = parameters.rerank_neighbours
+        # Lists that took in a whole small gallery would be measured against its oddest image.
+        graph = graph.limited_to(max(len(graph) // 2, 2))
         self._rule: Callable[[Floats], Floats] = (
             Diffusion(
                 graph.limited_to(self._neighbours), parameters.rerank_reach, parameters.rerank_depth
@@ -76,6 +78,6 @@ class Reranker:
     def _copies(self, distances: Floats) -> Integers:
         """The images at no distance from the query, which must stay first."""
         near = nearest(distances, self._neighbours)
-        limit = _ROUNDING * distances[near].max(initial=0)
+        limit = _ROUNDING * np.median(distances[near]) if len(near) else 0
         negated_scores = (distances[near] < -limit).any()  # among which zero means nothing
         return near[:0] if negated_scores else near[distances[near] <= limit]

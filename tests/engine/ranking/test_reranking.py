@@ -139,6 +139,15 @@ def test_a_copy_of_the_query_stays_first(rule):
 
 
 @both_rules
+def test_one_very_far_image_does_not_make_the_others_copies(rule):
+    distances = scattered(12)
+    distances[:, -1] = 1e5
+    found = leave_one_out(distances, rule)[:-1]
+    assert found.min() > 0
+    assert np.mean(found.argmin(axis=1) == distances[:-1].argsort()[:, 1]) > 0.7
+
+
+@both_rules
 @pytest.mark.parametrize("copies", [2, 50])
 def test_copies_in_the_gallery_stay_together(rule, copies):
     images = np.r_[np.zeros(copies, dtype=int), 1:100]

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import posixpath
 import stat
@@ -20,9 +21,9 @@ from typing import IO, Any
 
 from engine.errors import InputError
 from engine.images import limits
-from engine.images.encodings import OF_ZIP_NAMES, guess_encoding
 from engine.images.member import DAMAGE, Member
-from engine.images.paths import clean_path, is_clutter
+from engine.images.paths import clean_path, decode_path, is_clutter
+from engine.images.stored_names import utf8_name, with_guessed_names
 
 DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -58,35 +59,12 @@ def open_archive(file: IO[bytes], name: str, scratch: Path | None = None) -> Ite
                 f"{name} is damaged or incomplete, or is not a zip or tar archive ({error}). "
                 "Pack the images again as a zip, or give their folder."
             ) from error
-        yield _with_decoded_names(members)
+        yield with_guessed_names(members)
 
 
-def decode_path(raw_path: bytes, encoding: str) -> str:
-    return clean_path(raw_path.decode(encoding, "replace"))
-
-
-def with_name_encoding(
-    members: list[Member], encoding: str, is_guess: bool = False
-) -> list[Member]:
-    return [
-        replace(
-            m, path=decode_path(m.raw_path, encoding), raw_path=m.raw_path if is_guess else None
-        )
-        if m.raw_path
-        else m
-        for m in members
-    ]
-
-
-def _with_decoded_names(members: list[Member]) -> list[Member]:
-    """Guess one encoding for all the names that came without one."""
-    parts = {part for m in members if m.raw_path for part in m.raw_path.split(b"/")}
-    if not parts:
-        return members
-    sample = b"\n".join(sorted(part for part in parts if not part.isascii()))
-    encoding = guess_encoding(sample, OF_ZIP_NAMES)
-    # Names in another encoding are next to never valid UTF-8, so that guess needs no check.
-    return with_name_encoding(members, encoding, is_guess=encoding != "utf_8")
+def unpacked_size(zipped: bytes) -> int:
+    """For formats that are zips inside, such as xlsx and npz."""
+    return sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(zipped)).infolist())
 
 
 def _is_plain_tar(file: IO[bytes]) -> bool:
@@ -173,7 +151,7 @@ def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list
             unpacked += info.size
             limits.ENTRIES.check(count, name)
             limits.UNPACKED_SIZE.check(unpacked, f"Unpacked, {name}")
-            path = clean_path(info.name)
+            path, raw_path = utf8_name(info.name.encode("utf_8", "surrogateescape"))
             if info.islnk() or info.issym():
                 folder = posixpath.dirname(info.name) if info.issym() else ""
                 links.append((path, posixpath.normpath(posixpath.join(folder, info.linkname))))
@@ -184,8 +162,6 @@ def _list_tar(file: IO[bytes], name: str, copy: IO[bytes] | None = None) -> list
                 if copy and info.size <= limits.FILE_SIZE.most and not is_clutter(path):
                     offset = copy.tell()
                     tarfile.copyfileobj(file, copy, info.size, tarfile.ReadError)  # type: ignore[attr-defined]
-                stored = info.name.encode("utf_8", "surrogateescape")
-                raw_path = stored if "\ufffd" in path else None
                 members.append(Member(path, info.size, partial(load, offset), raw_path))
         # tarfile takes a cut or a damaged header for the end, which is a run of zeros.
         if file.tell() < archive.offset + tarfile.BLOCKSIZE or any(file.read(2**16)):

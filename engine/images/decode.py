@@ -91,7 +91,8 @@ def _open(data: bytes) -> Image.Image:
     except UnidentifiedImageError:
         if is_heif and "HEIF" not in formats:
             raise UnreadableImage(
-                "HEIC images need an extra package: pip install 'cbir-workbench[heic]'."
+                "HEIC images need an extra package. "
+                "In the project's folder, run: pip install -e '.[heic]'"
             ) from None
         raise NotAnImage(
             "The file is damaged, or is not a JPEG, PNG, WebP, AVIF, TIFF, BMP, GIF, PPM, PGM, "

@@ -1,6 +1,9 @@
-"""The encodings in which label files and zip file names arrive."""
+"""The encodings in which text files and file names arrive."""
 
-from charset_normalizer import from_bytes
+import codecs
+import re
+
+import chardet
 
 from engine.errors import InputError
 
@@ -26,22 +29,36 @@ ENCODINGS = {
     "cp874": "Thai",
     "cp932": "Japanese (Shift JIS)",
     "gb18030": "Simplified Chinese (GBK)",
-    "cp950": "Traditional Chinese (Big5)",
+    "big5hkscs": "Traditional Chinese (Big5)",
     "cp949": "Korean",
 }
-# Guessing among fewer is right more often. The others can still be chosen. The likeliest is first.
-EAST_ASIAN = ["cp932", "gb18030", "cp949", "cp950"]
-OF_ZIP_NAMES = ["utf_8", "cp850", "cp866", *EAST_ASIAN]
-OF_TEXT = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", *EAST_ASIAN]
+_EITHER = ["utf_8", "cp874", "cp932", "gb18030", "big5hkscs", "cp949"]
+OF_NAMES = [*_EITHER, "cp850", "cp852", "cp866", "cp737", "cp857", "cp862", "cp720"]
+OF_TEXT = [*_EITHER, "ascii", "utf_8_sig", "utf_16", *(f"cp{page}" for page in range(1250, 1257))]
+_WORD = re.compile(rb"[A-Za-z\x80-\xff][@-\xff]*")
 
 
 def guess_encoding(data: bytes, among: list[str]) -> str:
-    """A few names are too little to tell a language by, so the order of `among` settles ties."""
-    guesses = [
-        (name != "utf_8", round(match.chaos, 2), among.index(name))
-        for match in from_bytes(data, cp_isolation=among, threshold=10)
-        for name in match.could_be_from_charset
-    ]
-    if not guesses:
-        raise InputError("The text is in no known encoding. Save it as UTF-8.")
-    return among[min(guesses)[-1]]
+    # Each word counts once: numbers, and `jpg` on every row, would drown the few that tell.
+    words = b" ".join(dict.fromkeys(_WORD.findall(data)))
+    found = chardet.detect(
+        words,
+        max_bytes=len(words) + 1,
+        include_encodings=among,
+        no_match_encoding="utf_8",
+        compat_names=False,
+    )
+    if found["encoding"] is None:
+        raise InputError("It is not text in any known encoding. Save it as xlsx, or as UTF-8.")
+    return usual_name(found["encoding"])
+
+
+def decode_text(data: bytes, encoding: str = "") -> tuple[str, str]:
+    """A file's text, and the encoding in which it was read."""
+    encoding = encoding or guess_encoding(data, OF_TEXT)
+    return data.decode(encoding, "replace").lstrip("\ufeff"), encoding
+
+
+def usual_name(encoding: str) -> str:
+    """Such as `cp1250` for `Windows-1250`. Raises `LookupError`."""
+    return codecs.lookup(encoding).name.replace("-", "_")

@@ -3,12 +3,13 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from engine.images.encodings import ENCODINGS
+from engine.images.encodings import ENCODINGS, usual_name
 
 
 class LabelRule(BaseModel):
@@ -22,11 +23,13 @@ class LabelRule(BaseModel):
     label_column: str = Field("", description="The label file's class column, if not the usual.")
     split_column: str = Field("", description="The label file's split column, if not the usual.")
     file_encoding: str = Field("", description="The label file's encoding, if guessed wrongly.")
-    name_encoding: str = Field("", description="That of a zip's file names, if guessed wrongly.")
+    name_encoding: str = Field("", description="That of file names, if guessed wrongly.")
 
     @field_validator("file_encoding", "name_encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
+        with suppress(LookupError):
+            encoding = usual_name(encoding)
         if encoding and encoding not in ENCODINGS:
             raise ValueError(f"choose one of {', '.join(ENCODINGS)}")
         return encoding
@@ -71,3 +74,7 @@ class Labelling:
     @property
     def class_counts(self) -> Counter[str]:
         return Counter(labels.label for labels in self.labels)
+
+    @property
+    def class_count(self) -> int:
+        return len(self.class_counts.keys() - {""})

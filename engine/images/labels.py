@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from engine.errors import InputError
 from engine.images import layouts
-from engine.images.label_file import LONGEST_LABEL, apply_label_file
+from engine.images.label_file import LONGEST_LABEL, NO_ROW, apply_label_file
 from engine.images.labelling import LabelFile, Labelling, LabelRule, Labels
+from engine.text import counted
 
 
 def label_images(
@@ -23,7 +24,8 @@ def label_images(
     if label_file and rule.kind not in ("auto", "file"):
         raise InputError(f"Give a label file or the rule “{rule.kind}”, not both.")
     if label_file:
-        return _from_file(paths, label_file, rule)
+        by_file = apply_label_file(paths, label_file, rule)
+        return _completed(by_file, _from_names(paths, LabelRule()))
     if rule.kind == "file":
         raise InputError("There is no label file. Upload one, or choose another rule.")
     by_names = _from_names(paths, rule)
@@ -35,25 +37,44 @@ def label_images(
             by_names = by_names if as_usual.class_counts[""] else as_usual
     for table in found_tables:
         try:
-            by_table = _from_file(paths, table, rule)
+            by_table = apply_label_file(paths, table, rule)
         except InputError:
             continue
         if _is_label_file(by_table, by_names):
-            return by_table
+            return _completed(_reconciled(by_table, by_names), by_names)
     return by_names
 
 
 def _is_label_file(by_table: Labelling, by_names: Labelling) -> bool:
-    """A table of captions or sizes must not displace class folders."""
+    """A table of captions or sizes, or a blank form for answers, must not displace classes."""
+    if not by_table.origin:  # It gives only splits, so it displaces nothing.
+        return 2 * by_table.labels.count(NO_ROW) <= len(by_table.labels)
     if 2 * by_table.class_counts[""] > len(by_table.labels):
         return False
-    return by_table.has_class_header or len(by_names.class_counts.keys() - {""}) < 2
+    if by_names.class_count < 2:
+        return True
+    return by_table.has_class_header and by_table.class_count > 1
 
 
-def _from_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> Labelling:
+def _reconciled(by_table: Labelling, by_names: Labelling) -> Labelling:
+    """Where the names give classes too, say what the table changes, and keep what it leaves out."""
+    if by_names.class_count < 2 or not by_table.origin:
+        return by_table
+    pairs = list(zip(by_table.labels, by_names.labels, strict=True))
+    agree = [given.label == named.label for given, named in pairs if given.label and named.label]
+    origin, labels = by_table.origin, by_table.labels
+    if differing := agree.count(False):
+        origin += f", which overrides {by_names.origin} for {counted(differing, 'image')}"
+    if 2 * differing < len(agree):
+        labels = [
+            given._replace(label=named.label) if given is NO_ROW else given
+            for given, named in pairs
+        ]
+    return replace(by_table, labels=labels, origin=origin)
+
+
+def _completed(by_file: Labelling, by_names: Labelling) -> Labelling:
     """What the file has no column for, classes or splits, still comes from the names."""
-    by_file = apply_label_file(paths, file, rule)
-    by_names = _from_names(paths, LabelRule())
     has_splits = any(labels.split for labels in by_file.labels)
     merged = [
         Labels(

@@ -20,6 +20,9 @@ class PathIndex:
                 self._by_ending[ending].append(image)
                 self._by_bare_ending[posixpath.splitext(ending)[0]].append(image)
 
+    def __len__(self) -> int:
+        return len(self._paths)
+
     def find(self, name: str) -> list[int]:
         """The positions in `paths` of the best matches: one, unless the name is ambiguous."""
         if not name.strip():

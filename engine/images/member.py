@@ -45,6 +45,8 @@ class Member:
             return self.load(self.size)
         except limits.OverLimit as error:
             raise UnreadableImage(str(error)) from error
+        except MemoryError as error:
+            raise UnreadableImage("There is not enough memory to read the file.") from error
         except (OSError, *DAMAGE) as error:
             reason = getattr(error, "strerror", None) or error
             raise UnreadableImage(f"The file cannot be read: {reason}.") from error

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 # Content decides what is read. A name only decides whether a failure is worth a complaint.
 IMAGE_SUFFIXES = (
@@ -32,6 +32,10 @@ def clean_path(name: str) -> str:
     name = _UNPRINTABLE.sub("\ufffd", unicodedata.normalize("NFC", name)).replace("\\", "/")
     parts = [part for part in name.split("/") if part not in ("", ".", "..")]
     return "/".join(parts)[-LONGEST_PATH:] or "unnamed"
+
+
+def decode_path(raw_path: bytes, encoding: str) -> str:
+    return clean_path(raw_path.decode(encoding, "replace"))
 
 
 def has_suffix(path: str, suffixes: tuple[str, ...]) -> bool:
@@ -66,3 +70,8 @@ def natural_order(text: str) -> list[str | tuple[int, str]]:
     """A sort key that puts `2.jpg` before `10.jpg`, and `é` beside `e`."""
     pieces = re.split(r"0*([0-9]+)", unicodedata.normalize("NFD", text.casefold()))
     return [(len(piece), piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def listed(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return separator.join(names[:most]) + more

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,18 +13,18 @@ from joblib import cpu_count
 
 from engine.errors import InputError
 from engine.images import limits
-from engine.images.archives import with_name_encoding
 from engine.images.dataset import Dataset, Item, ReadImage
 from engine.images.decode import UnreadableImage
 from engine.images.examine import Ignored, examine, pixel_hash
 from engine.images.labelling import LabelFile, Labelling, LabelRule, confusable_classes
 from engine.images.labels import label_images
 from engine.images.member import Member
-from engine.images.paths import TABLE_SUFFIXES, has_suffix, is_clutter, unused_path
+from engine.images.paths import TABLE_SUFFIXES, has_suffix, is_clutter, listed, unused_path
 from engine.images.sources import open_source
+from engine.images.stored_names import with_name_encoding
 
-MOST_LISTED = 20
-GUESSED_NAMES = "The encoding of names in the archive was guessed. Check that they look right."
+GUESSED_NAMES = "The encoding of file names was guessed. If they look wrong, give --name-encoding."
+_some = partial(listed, most=20, separator="; ")
 
 
 class Skipped(NamedTuple):
@@ -51,8 +52,8 @@ def scan(
     """Check and label every file. `read` works until the block ends."""
     rule = rule or LabelRule()
     label_file = read_label_file(labels) if labels else None
-    with open_source(source) as listed:
-        members = [member for member in listed if not is_clutter(member.path)]
+    with open_source(source) as everything:
+        members = [member for member in everything if not is_clutter(member.path)]
         if rule.name_encoding:
             members = with_name_encoding(members, rule.name_encoding)
         with ThreadPoolExecutor(cpu_count()) as pool:
@@ -127,8 +128,3 @@ def _file_notices(dataset: Dataset, not_images: Sequence[str]) -> Iterator[str]:
         copies.setdefault(item.pixel_hash, []).append(item.path)
     if groups := sorted(" = ".join(sorted(paths)) for paths in copies.values() if len(paths) > 1):
         yield f"Duplicates, with the same pixels: {_some(groups)}."
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f"; and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return "; ".join(names[:MOST_LISTED]) + more

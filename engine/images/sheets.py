@@ -4,20 +4,21 @@ import csv
 import datetime
 import io
 import re
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from engine.errors import InputError
 from engine.images import limits
-from engine.images.encodings import OF_TEXT, guess_encoding
+from engine.images.archives import unpacked_size
+from engine.images.encodings import decode_text
 from engine.images.paths import clean_text
 
 Row: TypeAlias = tuple[int, list[str]]  # the number that a spreadsheet shows, and the cells
 
 SEPARATORS = ",;\t| "
 END = "\x04"
+XLSX = b"PK\x03\x04"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -25,6 +26,7 @@ class Reading(NamedTuple):
     rows: list[Row]  # those that are not empty
     fault: str = ""  # why the rest of the file cannot be read this way
     encoding: str = "utf_8"
+    is_workbook: bool = False
 
 
 def readings(data: bytes, encoding: str = "") -> Iterator[Reading]:
@@ -32,11 +34,10 @@ def readings(data: bytes, encoding: str = "") -> Iterator[Reading]:
     limits.LABEL_FILE_SIZE.check(len(data), "The label file")
     if data.startswith(OLD_EXCEL):
         raise InputError("It is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    if data.startswith(b"PK\x03\x04"):
-        yield from (Reading(_numbered(sheet)) for sheet in _sheets(data))
+    if data.startswith(XLSX):
+        yield from (Reading(_numbered(sheet), is_workbook=True) for sheet in _sheets(data))
         return
-    encoding = encoding or guess_encoding(data, OF_TEXT)
-    text = data.decode(encoding, "replace").lstrip("\ufeff")
+    text, encoding = decode_text(data, encoding)
     for separator in [separator for separator in SEPARATORS if separator in text] or [","]:
         yield _separated(text, separator)._replace(encoding=encoding)
 
@@ -67,8 +68,7 @@ def _sheets(data: bytes) -> list[list[list[str]]]:
     import openpyxl
 
     try:
-        unpacked = sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        limits.LABEL_FILE_SIZE.check(unpacked, "Unpacked, the label file")
+        limits.LABEL_FILE_SIZE.check(unpacked_size(data), "Unpacked, the label file")
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state a wrong size, which would lose rows.

@@ -11,6 +11,7 @@ from engine.images import limits
 from engine.images.archives import open_archive
 from engine.images.member import Member
 from engine.images.paths import clean_path, is_clutter
+from engine.images.stored_names import utf8_name, with_guessed_names
 
 
 @contextmanager
@@ -29,13 +30,13 @@ def open_source(source: Path, scratch: Path | None = None) -> Iterator[list[Memb
 
 def _list_folder(root: Path) -> list[Member]:
     members = []
-    for member in _walk(root, "", frozenset()):
+    for member in _walk(root, root, frozenset()):
         members.append(member)
         limits.ENTRIES.check(len(members), "The folder")
-    return members
+    return with_guessed_names(members)
 
 
-def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Member]:
+def _walk(folder: Path, root: Path, ancestors: frozenset[Path]) -> Iterator[Member]:
     """Links are followed, since subsets are often made of them, but never in a circle."""
     real = folder.resolve()
     if real in ancestors:
@@ -43,14 +44,15 @@ def _walk(folder: Path, prefix: str, ancestors: frozenset[Path]) -> Iterator[Mem
     try:
         children = sorted(folder.iterdir())
     except OSError as error:
-        yield Member.unreadable(clean_path(prefix or folder.name), f"{error.strerror}.")
+        name = folder.name if folder == root else str(folder.relative_to(root))
+        yield Member.unreadable(clean_path(name), f"{error.strerror}.")
         return
     for child in children:
-        path = clean_path(prefix + child.name)
+        path, raw_path = utf8_name(os.fsencode(child.relative_to(root)))
         if os.path.isfile(child):  # noqa: PTH113 (Path.is_file raises where it may not look)
-            yield Member(path, child.stat().st_size, partial(_load, child))
+            yield Member(path, child.stat().st_size, partial(_load, child), raw_path)
         elif os.path.isdir(child) and not is_clutter(path):  # noqa: PTH112
-            yield from _walk(child, f"{path}/", ancestors | {real})
+            yield from _walk(child, root, ancestors | {real})
         else:
             yield Member.unreadable(path, "It is a broken link, or cannot be opened.")
 

@@ -12,9 +12,11 @@ from engine.arrays import Arrays, Floats, Integers
 from engine.errors import InputError
 from engine.images import limits
 from engine.images.dataset import Dataset
-from engine.images.encodings import OF_TEXT, guess_encoding
+from engine.images.encodings import decode_text
+from engine.images.paths import listed
+from engine.images.sheets import XLSX
 from engine.ranking.ranker import Ranker
-from engine.ranking.uploads.names import Names, listed
+from engine.ranking.uploads.names import Names
 from engine.ranking.uploads.npz import EXAMPLE, is_npz, read_npz
 from engine.ranking.uploads.spreadsheet import read_spreadsheet
 from engine.ranking.uploads.trec import is_trec, read_trec
@@ -60,8 +62,8 @@ def _read(data: bytes, names: Names, distance: VectorDistance) -> Arrays:
         return read_npz(data).to_arrays(names, distance)
 
     limits.LABEL_FILE_SIZE.check(len(data), "A run in any form but .npz")
-    if not data.startswith(b"PK\x03\x04"):
-        text = data.decode(guess_encoding(data, OF_TEXT), "replace").lstrip("\ufeff")
+    if not data.startswith(XLSX):
+        text, _ = decode_text(data)
         if is_trec(text):
             return read_trec(text, names)
     return read_spreadsheet(data, names).to_arrays(names, distance)

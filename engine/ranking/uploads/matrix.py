@@ -6,7 +6,8 @@ import numpy as np
 
 from engine.arrays import Arrays, Floats
 from engine.errors import InputError
-from engine.ranking.uploads.names import Names, listed
+from engine.images.paths import listed
+from engine.ranking.uploads.names import Names
 from engine.ranking.vectors import VectorDistance, prepared
 
 
@@ -23,7 +24,9 @@ class NamedMatrix:
         rows = names.match(self.rows)
         values = self.values[list(rows.values())]
         if self.columns is None:
-            _refuse(~np.isfinite(values), list(rows), "NaN, infinity or an empty cell")
+            _refuse(
+                ~np.isfinite(values), list(rows), "NaN, infinity or a cell that is no plain number"
+            )
             return {
                 "paths": np.array(list(rows)),
                 "vectors": prepared(values.astype(np.float64), distance),
@@ -32,7 +35,9 @@ class NamedMatrix:
 
         columns = names.match(self.columns)
         values = values[:, list(columns.values())]
-        _refuse(~(values > -np.inf), list(rows), "NaN, minus infinity or an empty cell")
+        _refuse(
+            ~(values > -np.inf), list(rows), "NaN, minus infinity or a cell that is no plain number"
+        )
         _refuse_similarities(values, list(rows), list(columns))
         return {
             "queries": np.array(list(rows)),

@@ -6,8 +6,7 @@ from urllib.parse import unquote
 from engine.errors import InputError
 from engine.images.dataset import Dataset
 from engine.images.matching import PathIndex
-
-MOST_LISTED = 5
+from engine.images.paths import listed
 
 
 class Names:
@@ -15,6 +14,9 @@ class Names:
         self._paths = [item.path for item in dataset]
         self._exact = set(self._paths)
         self._index = PathIndex(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
 
     def candidates(self, name: str) -> list[str]:
         # TREC files cannot hold spaces, so their names may be percent-encoded.
@@ -44,8 +46,3 @@ class Names:
                 f"such as {self._paths[0]}."
             )
         return matched
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(names[:MOST_LISTED]) + more

@@ -9,8 +9,9 @@ import numpy as np
 from engine.arrays import Arrays
 from engine.errors import InputError
 from engine.images import limits
+from engine.images.archives import unpacked_size
+from engine.images.paths import listed
 from engine.ranking.uploads.matrix import NamedMatrix
-from engine.ranking.uploads.names import listed
 
 NAME_KEYS = ("paths", "names", "files", "filenames", "file_names", "images", "ids")
 VECTOR_KEYS = ("vectors", "embeddings", "features")
@@ -51,8 +52,7 @@ def read_npz(data: bytes) -> NamedMatrix:
 
 
 def _load(data: bytes) -> Arrays:
-    unpacked = sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(data)).infolist())
-    limits.FILE_SIZE.check(unpacked, "Unpacked, it")
+    limits.FILE_SIZE.check(unpacked_size(data), "Unpacked, it")
     arrays = {}
     with np.load(io.BytesIO(data), allow_pickle=False) as file:
         for key in file.files:

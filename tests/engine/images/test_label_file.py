@@ -1,5 +1,6 @@
 import io
 import unicodedata
+from itertools import product
 
 import openpyxl
 import pytest
@@ -60,6 +61,12 @@ def test_a_file_reads_the_same_however_it_was_saved(form):
         ("cp1252", ["château", "forêt", "élève"]),
         ("cp1252", ["Gebäude", "Straße", "Vögel"]),
         ("cp1252", ["montaña", "pájaro", "avión"]),
+        ("cp1250", ["żółw", "koń", "góry"]),
+        ("cp1250", ["kočka", "kůň", "řeka"]),
+        ("cp1253", ["γάτα", "σκύλος", "άλογο"]),
+        ("gbk", ["飞机", "海滩", "汽车"]),
+        ("big5", ["貓", "狗", "汽車"]),
+        ("cp949", ["고양이", "개", "자동차"]),
         ("cp1251", ["кошка", "собака", "лошадь"]),
         ("cp932", ["ねこ", "いぬ", "自動車"]),
     ],
@@ -68,10 +75,17 @@ def test_usual_encodings_are_recognised(encoding, words):
     rows = "".join(f"{number}.jpg;{words[number % 3]}\r\n" for number in range(9))
     labelling = apply(f"file;label\r\n{rows}".encode(encoding), [f"{n}.jpg" for n in range(9)])
     assert classes(labelling) == words * 3
+    assert ", read as " in labelling.origin
 
 
-def test_the_encoding_can_be_chosen():
-    labelling = apply("a.jpg,γάτα".encode("cp1253"), ["a.jpg"], file_encoding="cp1253")
+def test_the_one_row_that_matters_is_found_at_the_end_of_a_long_file():
+    rows = "".join(f"{''.join(name)}.jpg,cat\n" for name in product("abcdefgh", repeat=5))
+    assert classes(apply(f"{rows}z.jpg,château".encode("cp1252"), ["z.jpg"])) == ["château"]
+
+
+@pytest.mark.parametrize("name", ["cp1253", "Windows-1253"])
+def test_the_encoding_can_be_chosen(name):
+    labelling = apply("a.jpg,γάτα".encode("cp1253"), ["a.jpg"], file_encoding=name)
     assert classes(labelling) == ["γάτα"]
 
 
@@ -107,6 +121,13 @@ def test_rows_that_match_no_image_or_several_or_disagree_are_listed():
     assert [problem.row for problem in labelling.problems] == [2, 3, 6]
     for problem, words in zip(labelling.problems, ["ambiguous", "no image", "Row 5"], strict=True):
         assert words in problem.reason
+
+
+@pytest.mark.parametrize("separator", ", ")
+def test_a_class_is_not_cut_short_at_an_unquoted_separator(separator):
+    labelling = apply("file,label\ncat/1.jpg,big,cat\ndog/1.jpg,dog".replace(",", separator))
+    assert classes(labelling) == ["", "dog", ""]
+    assert [problem.row for problem in labelling.problems] == [2]
 
 
 def test_an_unclear_class_column_must_be_chosen():

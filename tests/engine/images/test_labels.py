@@ -76,8 +76,23 @@ def test_a_few_more_images_are_labelled_as_their_collection_was():
     [
         (b"file,label\n1.jpg,x\n2.jpg,y", ["x", "y"]),
         (b"file,caption\n1.jpg,A cat asleep\n2.jpg,A dog", ["cat", "dog"]),
+        (b"file,label\n1.jpg,0\n2.jpg,0", ["cat", "dog"]),
         (b"year,label\n1999,x", ["cat", "dog"]),
     ],
 )
 def test_a_table_among_the_images_is_used_only_if_it_holds_their_classes(table, expected):
     assert labelled("cat/1.jpg dog/2.jpg", found_tables=[LabelFile("t.csv", table)]) == expected
+
+
+def test_a_table_among_the_images_keeps_what_it_omits_and_says_what_it_overrides():
+    paths = ["cat/1.jpg", "cat/2.jpg", "dog/3.jpg", "dog/4.jpg"]
+    table = LabelFile("t.csv", b"file,label\n1.jpg,cat\n2.jpg,dog\n3.jpg,dog")
+    labelling = label_images(paths, LabelRule(), found_tables=[table])
+    assert [given.label for given in labelling.labels] == ["cat", "dog", "dog", "dog"]
+    assert labelling.origin.endswith("t.csv, which overrides folder names for 1 image")
+
+
+def test_folders_that_are_no_classes_do_not_fill_the_gaps_of_a_table():
+    table = LabelFile("t.csv", b"file,label\n1.jpg,cat\n2.jpg,dog")
+    found = labelled("part1/1.jpg part2/2.jpg part2/3.jpg", found_tables=[table])
+    assert found == ["cat", "dog", "-"]

@@ -1,4 +1,6 @@
+import os
 import struct
+import sys
 import tarfile
 import tracemalloc
 import zipfile
@@ -156,3 +158,12 @@ def test_the_encoding_of_names_can_be_chosen(tmp_path):
     (tmp_path / "a.zip").write_bytes(zip_of({"γάτα/1.jpg": photo(0)}, "cp737"))
     with scan(tmp_path / "a.zip", rule=LabelRule(name_encoding="cp737")) as found:
         assert (found.dataset[0].label, found.notices) == ("γάτα", [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_folders_that_unzip_left_in_another_encoding_stay_apart(tmp_path):
+    names = ["飞机", "汽车", "海滩", "大象"]
+    files = {os.fsdecode(f"{name}/1.jpg".encode("gbk")): photo(n) for n, name in enumerate(names)}
+    with scan(write_folder(tmp_path, files)) as found:
+        assert {item.label for item in found.dataset} == set(names)
+        assert "was guessed" in found.notices[0]

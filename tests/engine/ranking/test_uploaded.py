@@ -77,6 +77,17 @@ SAME_RUN = {
         [["", "file", "label", 0, 1, 2]]
         + [[n, FILES[4 - n], 100 * n, *VECTORS[4 - n]] for n in ALL]
     ),
+    "csv below a title": text(
+        [["# Made by us"], ["Model:", "ours", "", "", ""], ["file", "Class ID", "a", "b", "c"]]
+        + [[PATHS[n], 100 * n, *VECTORS[n]] for n in ALL]
+    ),
+    "csv of filtered pandas rows": text(
+        [["", "file", 0, 1, 2]] + [[50 + 7 * n, PATHS[n], *VECTORS[n]] for n in ALL]
+    ),
+    "csv with true minus signs": text(named(VECTORS)).replace(b"-", "−".encode()),
+    "csv about many more images": text(
+        [["file", "a", "b", "c"], *named(VECTORS), *([f"x{n}.jpg", 1, 2, 3] for n in range(999))]
+    ),
     "csv from R": text([["V1", "V2", "V3"], *named(VECTORS)]),
     "csv with names last": text([[*row[1:], "sea", row[0]] for row in named(VECTORS)]),
     "csv from a German Excel": text(
@@ -137,6 +148,8 @@ REFUSED = {
     "“m” is square": npz(paths=PATHS, m=COSINE),
     "Python objects": npz(paths=np.array(PATHS, dtype=object), vectors=VECTORS),
     "no array of file names": npz(vectors=VECTORS),
+    "points and commas, as in “1,234.5”": text([[path, 0.5, "1,234.5"] for path in PATHS], ";"),
+    "no plain number in the row of sea/0.jpg": text([[path, 1, "1 234"] for path in PATHS], ";"),
     "no numbers": text([[path, "sea"] for path in PATHS]),
     "A quote near row 3": text(named(VECTORS)[:2]) + b'\n"2.jpg,1,2,3\n3.jpg,1,2,3',
     "No row names an image": b"0.5,0.25\n0.1,0.3\n",

@@ -42,10 +42,10 @@ class RuleForm(forms.Form):
     split_column = forms.CharField(required=False, widget=forms.Select)
     file_encoding = forms.ChoiceField(label="Encoding", choices=ENCODING_CHOICES, required=False)
     name_encoding = forms.ChoiceField(
-        label="Encoding of names in the archive",
+        label="Encoding of file names",
         choices=ENCODING_CHOICES,
         required=False,
-        help_text="The archive did not state one. Choose another if the names look wrong.",
+        help_text="It had to be guessed. Choose another if the names look wrong.",
     )
     keep_others = forms.BooleanField(
         label="Images that this gives no class keep the one they have", required=False

@@ -2,17 +2,17 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
 from engine.errors import InputError
-from engine.images.archives import decode_path
 from engine.images.labelling import LabelFile, Labelling, LabelRule
 from engine.images.labels import label_images
-from engine.images.paths import clean_path, unused_path
-from retrieval.collections.disk import explaining_a_full_disk
+from engine.images.paths import clean_path, decode_path, unused_path
 from retrieval.collections.models import Collection, Entry, LabelTable
 from retrieval.collections.versions import Edit, Record, editing, records
+from retrieval.storage.disk import explaining_a_full_disk
 from retrieval.storage.files import OwnerFiles, original
 
 
@@ -28,54 +28,68 @@ def add_label_table(collection: Collection, file: LabelFile) -> LabelTable:
     return table
 
 
-def preview_rule(
-    before: dict[int, Record], rule: LabelRule, table: LabelTable | None, keep_others: bool
-) -> tuple[dict[int, Record], Labelling]:
-    """Entries as the rule would leave them.
+@dataclass(frozen=True)
+class Relabelling:
+    """What a rule would do. It takes seconds for many images, so it is found before any lock."""
 
-    With `keep_others`, an image to which the rule gives no class keeps the labels that it has.
-    """
-    images = with_name_encoding(list(before.values()), rule.name_encoding)
-    file = table.read() if table else None
-    labelling = label_images([image.path for image in images], rule, file)
-    return dict(zip(before, relabelled(images, labelling, keep_others), strict=True)), labelling
+    rule: LabelRule
+    table: LabelTable | None
+    batch: int | None
+    keep_others: bool
+    version: int
+    after: dict[int, Record]
+    changed: list[int]
+    labelling: Labelling
+
+    def apply(self, edit: Edit) -> Labelling:
+        if edit.number != self.version + 1:  # Another edit came in between.
+            again = try_rule(edit.collection, self.rule, self.table, self.batch, self.keep_others)
+            return again.apply(edit)
+        edit.remove(self.changed)
+        taken = set(edit.collection.current_entries().values_list("path", flat=True))
+        added = [self.after[pk] for pk in self.changed]
+        for position, record in enumerate(added):
+            if record.path in taken:  # Another encoding may give a name that is in use.
+                added[position] = record._replace(path=unused_path(record.path, taken))
+            taken.add(added[position].path)
+        edit.add(added)
+        origin = self.labelling.origin
+        edit.note = f"Took classes from {origin}" if origin else "Cleared classes"
+        return self.labelling
 
 
-def relabel_by_rule(
+def try_rule(
     collection: Collection,
     rule: LabelRule,
     table: LabelTable | None = None,
     batch: int | None = None,
     keep_others: bool = False,
-) -> Labelling:
-    """Label all images afresh, or only those of the import that made version `batch`."""
+) -> Relabelling:
+    """For all images, or only those of the import that made version `batch`.
+
+    With `keep_others`, an image to which the rule gives no class keeps the one that it has.
+    """
+    version = collection.versions.latest("number").number
+    before = records(entries_of_batch(collection, batch))
+    images = with_name_encoding(list(before.values()), rule.name_encoding)
+    file = table.read() if table else None
+    labelling = label_images([image.path for image in images], rule, file)
+    after = dict(zip(before, relabelled(images, labelling, keep_others), strict=True))
+    changed = [pk for pk, record in after.items() if record != before[pk]]
+    return Relabelling(rule, table, batch, keep_others, version, after, changed, labelling)
+
+
+def relabel_by_rule(
+    collection: Collection, rule: LabelRule, table: LabelTable | None, keep_others: bool
+) -> None:
+    relabelling = try_rule(collection, rule, table, keep_others=keep_others)
     with editing(collection) as edit:
-        return apply_rule(edit, entries_of_batch(collection, batch), rule, table, keep_others)
+        relabelling.apply(edit)
 
 
 def entries_of_batch(collection: Collection, batch: int | None) -> QuerySet[Entry]:
     entries = collection.current_entries()
     return entries if batch is None else entries.filter(batch=batch)
-
-
-def apply_rule(
-    edit: Edit,
-    entries: QuerySet[Entry],
-    rule: LabelRule,
-    table: LabelTable | None,
-    keep_others: bool,
-) -> Labelling:
-    before = records(entries)
-    after, labelling = preview_rule(before, rule, table, keep_others)
-    changed = {pk: record for pk, record in after.items() if record != before[pk]}
-    edit.remove(changed)
-    taken = set(edit.collection.current_entries().values_list("path", flat=True))
-    for pk, record in changed.items():  # Another encoding may give a name that is in use.
-        changed[pk] = record._replace(path=unused_path(record.path, taken))
-        taken.add(changed[pk].path)
-    edit.add(changed.values())
-    edit.note = f"Took classes from {labelling.origin}" if labelling.origin else "Cleared classes"
-    return labelling
 
 
 def with_name_encoding(images: list[Record], encoding: str) -> list[Record]:

@@ -54,6 +54,9 @@ class Collection(models.Model):
     def current_entries(self) -> models.QuerySet["Entry"]:
         return self.entries.filter(until=None)
 
+    def imports_with_images(self) -> models.QuerySet["Import"]:
+        return self.imports.filter(report__added__gt=0).order_by("pk")
+
     def is_editable_by(self, user: Any) -> bool:
         editors = self.memberships.filter(role=Membership.Role.EDITOR)
         return user.pk == self.owner_id or editors.filter(user=user).exists()

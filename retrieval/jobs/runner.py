@@ -1,6 +1,5 @@
 """Doing one claimed chunk, and recording how it went."""
 
-import errno
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from retrieval.jobs.cleanup import clean_up_soon
 from retrieval.jobs.kinds import JobKind, Work, kind_of
 from retrieval.jobs.messages import wake_workers
 from retrieval.jobs.models import Chunk, Job
+from retrieval.storage.disk import DISK_FULL, is_disk_full
 
 MOST_FAILURES = 3
 
@@ -112,6 +112,4 @@ def _record_failure(chunk: Chunk, error: Exception) -> bool:
 def _advice(error: Exception) -> str | None:
     if isinstance(error, InputError):
         return str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space, or delete what you no longer need, then retry."
-    return None
+    return DISK_FULL if is_disk_full(error) else None

@@ -7,13 +7,14 @@ from ninja import Field, File, Form, Query, Router, Schema, UploadedFile
 
 from engine.errors import InputError
 from engine.images.labelling import LabelRule
+from engine.images.paths import clean_path
 from retrieval.accounts.requests import SignedInRequest
 from retrieval.api.common import Input, paged
 from retrieval.api.routers.jobs import JobOut
 from retrieval.collections.imports import control
 from retrieval.collections.imports.receiving import BUNDLE_BYTES, Piece, open_import, receive
-from retrieval.collections.imports.report import Report
-from retrieval.collections.models import Collection, Import, IncomingFile
+from retrieval.collections.imports.report import Report, report_of
+from retrieval.collections.models import Collection, Import, IncomingFile, LabelTable
 from retrieval.collections.views.access import editable
 from retrieval.collections.views.uploads import LARGEST_REQUEST
 
@@ -49,6 +50,11 @@ class PieceOf(Schema):
 
 class Start(Input):
     rule: LabelRule = Field(LabelRule(), description="Where the classes come from.")
+
+
+class Correction(Input):
+    rule: LabelRule
+    label_file: str = Field("", description="A table's path, if not the upload's own label file.")
 
 
 BY_DEFAULT = Start()
@@ -112,6 +118,25 @@ def send_piece(request: SignedInRequest, upload_id: int, of: Query[PieceOf]) -> 
 def start_upload(request: SignedInRequest, upload_id: int, start: Start = BY_DEFAULT) -> Import:
     """Queue the import. Asking twice starts it once."""
     return control.start_import(_upload(request, upload_id), start.rule)
+
+
+@router.post("/uploads/{int:upload_id}/labels", response=Report)
+def correct_labels(request: SignedInRequest, upload_id: int, correction: Correction) -> Report:
+    """Label the images that this upload added by another rule. Makes a new version."""
+    upload = _upload(request, upload_id)
+    return control.correct_labels(upload, correction.rule, _label_table(upload, correction))
+
+
+def _label_table(upload: Import, correction: Correction) -> LabelTable | None:
+    tables = upload.collection.label_tables
+    if correction.label_file:
+        if table := tables.filter(name=clean_path(correction.label_file)).last():
+            return table
+        raise InputError(f"No table named “{correction.label_file}” has been uploaded.")
+    report = report_of(upload)
+    if report and report.label_table and correction.rule.kind in ("auto", "file"):
+        return tables.get(pk=report.label_table)
+    return None
 
 
 def _upload(request: SignedInRequest, upload_id: int) -> Import:

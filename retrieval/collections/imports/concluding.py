@@ -9,11 +9,12 @@ from engine.images.paths import natural_order, unused_path
 from engine.text import counted
 from retrieval.collections.imports.examining import Finding
 from retrieval.collections.imports.report import Line, Report
-from retrieval.collections.labels import apply_rule, relabelled, with_name_encoding
+from retrieval.collections.labels import Relabelling, relabelled, try_rule, with_name_encoding
 from retrieval.collections.models import Import, IncomingFile, LabelTable
 from retrieval.collections.versions import Edit, Record, editing
 
 MOST_TABLES_TRIED = 20
+CLASS_KEPT = "It is here already, and keeps its class. To change that, import a label file alone."
 
 
 @dataclass
@@ -29,6 +30,7 @@ def conclude(upload: Import, findings: dict[int, Finding]) -> None:
     images = with_name_encoding(arrivals.images, rule.name_encoding)
     if images:
         images = relabelled(images, _label(upload, images, rule, arrivals, report))
+    relabelling = None if images else _try_on_existing(upload, rule, arrivals.label_table, report)
     report.ignored += [
         Line(path=table.name, reason="A table, not used for labels.")
         for table in arrivals.found_tables
@@ -39,8 +41,8 @@ def conclude(upload: Import, findings: dict[int, Finding]) -> None:
             return  # A worker that was presumed dead got here first.
         if images:
             _add_new(edit, images, report)
-        elif arrivals.label_table:
-            _label_existing(edit, rule, arrivals.label_table, report)
+        elif relabelling:
+            report.record_labelling(relabelling.apply(edit), relabelling.table)
         report.version = edit.number if edit.changed else None
         upload.report = report.model_dump()
         upload.save(update_fields=["report", "rule"])
@@ -92,36 +94,42 @@ def _label(
 
 
 def _usual_rule(upload: Import) -> LabelRule | None:
-    earlier = upload.collection.imports.filter(report__added__gt=0).order_by("pk")
-    rule = earlier.values_list("rule", flat=True).last()
+    rule = upload.collection.imports_with_images().values_list("rule", flat=True).last()
     return LabelRule(**rule) if rule else None
 
 
-def _label_existing(edit: Edit, rule: LabelRule, table: LabelTable, report: Report) -> None:
+def _try_on_existing(
+    upload: Import, rule: LabelRule, table: LabelTable | None, report: Report
+) -> Relabelling | None:
     """A label file that comes by itself is about the images that are already there."""
+    if table is None:
+        return None
     try:
-        entries = edit.collection.current_entries()
-        report.record_labelling(apply_rule(edit, entries, rule, table, keep_others=True), table)
+        return try_rule(upload.collection, rule, table, keep_others=True)
     except InputError as error:
         report.label_error, report.label_table = str(error), table.pk
+        return None
 
 
 def _add_new(edit: Edit, images: list[Record], report: Report) -> None:
     """Within one import, copies under other names are kept, as `cbir evaluate` keeps them."""
     entries = edit.collection.current_entries()
     rows = list(entries.values_list("path", "sha256", "label", "split", "pixel_hash"))
-    by_path = {path: sha256 for path, sha256, *_ in rows}
+    by_path = {path: (sha256, label) for path, sha256, label, *_ in rows}
     by_class = {(sha256, label, split): path for path, sha256, label, split, _ in rows}
     by_pixels = {pixels: (path, label) for path, _, label, _, pixels in rows}
     added = []
     for image in images:
-        if by_path.get(image.path) == image.sha256:
+        sha256, label = by_path.get(image.path, ("", ""))
+        if sha256 == image.sha256:
             report.duplicates.append(Line(path=image.path, reason="Already in the collection."))
+            if image.label not in ("", label):
+                report.label_rows.append(Line(path=image.path, reason=CLASS_KEPT))
         elif twin := by_class.get((image.sha256, image.label, image.split)):
             report.duplicates.append(Line(path=image.path, reason=f"Already here as {twin}."))
         else:
             path = unused_path(image.path, by_path)
-            by_path[path] = image.sha256
+            by_path[path] = (image.sha256, image.label)
             added.append(image._replace(path=path, batch=edit.number))
             twin, label = by_pixels.setdefault(image.pixel_hash, (path, image.label))
             if twin != path:

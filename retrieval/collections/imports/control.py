@@ -23,9 +23,10 @@ from retrieval.collections.imports.receiving import (
     store_members,
 )
 from retrieval.collections.imports.report import Report, report_of
-from retrieval.collections.labels import relabel_by_rule
+from retrieval.collections.labels import try_rule
 from retrieval.collections.models import Collection, Import, IncomingFile, LabelTable
 from retrieval.collections.tasks import ImportFiles
+from retrieval.collections.versions import editing
 from retrieval.jobs.cleanup import clean_up_soon
 from retrieval.jobs.control import start
 
@@ -55,17 +56,18 @@ def start_import(upload: Import, rule: LabelRule | None = None) -> Import:
     return upload
 
 
-@transaction.atomic
 def correct_labels(upload: Import, rule: LabelRule, table: LabelTable | None = None) -> Report:
     """Label the images that an import added by another rule, and bring its report up to date."""
     report = report_of(upload)
     if report is None or not report.added:
         raise InputError("This import has added no images.")
-    labelling = relabel_by_rule(upload.collection, rule, table, report.version)
-    report.record_labelling(labelling, table)
-    report.count_classes(given.label for given in labelling.labels)
-    upload.rule, upload.report = labelling.rule.model_dump(), report.model_dump()
-    upload.save(update_fields=["rule", "report"])
+    relabelling = try_rule(upload.collection, rule, table, report.version)
+    with editing(upload.collection) as edit:
+        labelling = relabelling.apply(edit)
+        report.record_labelling(labelling, table)
+        report.count_classes(given.label for given in labelling.labels)
+        upload.rule, upload.report = labelling.rule.model_dump(), report.model_dump()
+        upload.save(update_fields=["rule", "report"])
     return report
 
 

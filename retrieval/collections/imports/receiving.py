@@ -16,8 +16,8 @@ from engine.images.decode import UnreadableImage
 from engine.images.examine import CLUTTER
 from engine.images.member import Member
 from engine.images.paths import ARCHIVE_SUFFIXES, clean_path, clean_text, has_suffix, is_clutter
-from retrieval.collections.disk import explaining_a_full_disk
 from retrieval.collections.models import Collection, Import, IncomingFile
+from retrieval.storage.disk import explaining_a_full_disk
 from retrieval.storage.files import OwnerFiles
 
 Role = IncomingFile.Role

@@ -24,7 +24,7 @@ class Report(BaseModel):
     version: int | None = Field(None, description="The version that the import made, if any.")
     classes: list[tuple[str, int]] = Field([], description="Of added images; '' is no class.")
     label_origin: str = Field("", description="Where the classes came from.")
-    label_rows: list[Line] = Field([], description="Rows of the label file that were not used.")
+    label_rows: list[Line] = Field([], description="Labels that were given but not used.")
     label_error: str = Field("", description="Why the label file could not be used at all.")
     label_table: int | None = None
     names_were_guessed: bool = Field(False, description="An archive stated no encoding.")

@@ -20,7 +20,7 @@ from retrieval.collections.forms import RuleForm
 from retrieval.collections.imports.control import correct_labels
 from retrieval.collections.imports.report import report_of
 from retrieval.collections.models import Collection, Import
-from retrieval.collections.versions import Record, records
+from retrieval.collections.versions import records
 from retrieval.collections.views.access import collection_page, editable, numbers
 
 EXAMPLES = 3
@@ -31,13 +31,14 @@ def choose_rule(request: HttpRequest, pk: int) -> HttpResponse:
     upload = _import_in_question(request, collection)
     form = RuleForm(collection, request.POST or _first_choice(request, collection, upload))
     report = report_of(upload) if upload else None
-    before = records(labels.entries_of_batch(collection, report.version if report else None))
-    context: dict[str, Any] = {"names_were_guessed": any(r.raw_path for r in before.values())}
+    batch = report.version if report else None
+    guessed = labels.entries_of_batch(collection, batch).exclude(raw_path=None)
+    context: dict[str, Any] = {"names_were_guessed": guessed.exists()}
     if form.is_valid():
         try:
             if "apply" in request.POST:
                 return _apply(request, collection, upload, form)
-            context |= _preview(before, form)
+            context |= _preview(collection, batch, form)
         except InputError as error:
             context["error"] = str(error)
     return collection_page(request, "labels", collection, form=form, upload=upload, **context)
@@ -61,13 +62,13 @@ def upload_label_file(request: HttpRequest, pk: int) -> HttpResponse:
 def _import_in_question(request: HttpRequest, collection: Collection) -> Import | None:
     if "import" not in request.GET:
         return None
-    with_images = collection.imports.filter(report__added__gt=0)
+    with_images = collection.imports_with_images()
     return get_object_or_404(with_images, pk__in=numbers([request.GET["import"]]))
 
 
 def _first_choice(request: HttpRequest, collection: Collection, upload: Import | None) -> dict:
     """The rule in force, or else the label file that the address names."""
-    last = upload or collection.imports.filter(report__added__gt=0).order_by("pk").last()
+    last = upload or collection.imports_with_images().last()
     rule = LabelRule(**last.rule) if last else LabelRule()
     report = report_of(last) if last else None
     choice = rule.model_dump() | {"table": report.label_table if report else None}
@@ -79,16 +80,17 @@ def _first_choice(request: HttpRequest, collection: Collection, upload: Import |
     return choice | {"keep_others": upload is None}
 
 
-def _preview(before: dict[int, Record], form: RuleForm) -> dict[str, Any]:
+def _preview(collection: Collection, batch: int | None, form: RuleForm) -> dict[str, Any]:
     rule, table = form.rule(), form.label_table()
     if table:
+        before = records(labels.entries_of_batch(collection, batch))
         images = labels.with_name_encoding(list(before.values()), rule.name_encoding)
         with suppress(InputError):  # The preview fails next, with the file's name in its message.
             paths = [image.path for image in images]
             form.offer_columns(column_titles(paths, table.read(), rule.file_encoding))
-    after, labelling = labels.preview_rule(before, rule, table, form.cleaned_data["keep_others"])
+    tried = labels.try_rule(collection, rule, table, batch, form.cleaned_data["keep_others"])
     classes = defaultdict(list)
-    for image in after.values():
+    for image in tried.after.values():
         classes[image.label].append(image)
     return {
         "classes": [
@@ -96,9 +98,9 @@ def _preview(before: dict[int, Record], form: RuleForm) -> dict[str, Any]:
             for label in sorted(classes, key=natural_order)
         ],
         "class_count": len(classes.keys() - {""}),
-        "splits": sorted({image.split for image in after.values()} - {""}),
-        "changes": sum(image != before[entry_id] for entry_id, image in after.items()),
-        "problems": labelling.problems,
+        "splits": sorted({image.split for image in tried.after.values()} - {""}),
+        "changes": len(tried.changed),
+        "problems": tried.labelling.problems,
     }
 
 
@@ -109,6 +111,6 @@ def _apply(
         correct_labels(upload, form.rule(), form.label_table())
     else:
         keep_others = form.cleaned_data["keep_others"]
-        labels.relabel_by_rule(collection, form.rule(), form.label_table(), keep_others=keep_others)
+        labels.relabel_by_rule(collection, form.rule(), form.label_table(), keep_others)
     messages.success(request, "The labels were applied.")
     return redirect(upload) if upload else redirect("collections:classes", collection.pk)

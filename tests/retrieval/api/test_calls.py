@@ -50,6 +50,22 @@ def test_a_collection_is_made_renamed_and_deleted(api):
     assert api("get", "/collections") == {"items": [], "count": 0}
 
 
+def test_the_label_rule_is_corrected_afterwards(api, upload, imported):
+    table = b"file,animal,coat\na_1.jpg,lynx,grey\nb_1.jpg,wolf,grey"
+    archive = zip_of({"cat/a_1.jpg": photo(1), "dog/b_1.jpg": photo(2), "notes.csv": table})
+    api("post", f"{upload}/files", {"files": [file(archive, "a.zip")]}, **FORM)
+    api("post", f"{upload}/labels", {"rule": {"kind": "prefix"}}, expect=400)
+    assert imported()["classes"] == [["cat", 1], ["dog", 1]]
+
+    def classes(rule, **more):
+        return dict(api("post", f"{upload}/labels", {"rule": rule, **more})["classes"])
+
+    assert classes({"label_column": "animal"}, label_file="notes.csv") == {"lynx": 1, "wolf": 1}
+    assert classes({"label_column": "coat"}) == {"grey": 2}
+    assert classes({"kind": "prefix"}) == {"a": 1, "b": 1}
+    api("post", f"{upload}/labels", {"rule": {}, "label_file": "other.csv"}, expect=400)
+
+
 def test_files_come_with_their_folders_and_bad_ones_are_named(api, upload, imported):
     files = {"cat/1.jpg": photo(1), "dog/1.jpg": photo(2), "dog/empty.jpg": b""}
     for _ in range(2):

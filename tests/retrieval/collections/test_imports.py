@@ -5,12 +5,15 @@ import pytest
 from django.utils import timezone
 
 from engine.errors import InputError
+from engine.images.labelling import LabelRule
 from engine.images.scan import scan
-from retrieval.collections import tasks
+from retrieval.collections import curation, tasks
 from retrieval.collections.imports import control
 from retrieval.collections.imports.receiving import Piece, open_import, receive
 from retrieval.collections.imports.report import report_of
+from retrieval.collections.labels import try_rule
 from retrieval.collections.models import Import
+from retrieval.collections.versions import editing
 from retrieval.jobs.cleanup import clean_up_soon
 from retrieval.jobs.control import retry
 from retrieval.storage.files import OwnerFiles
@@ -184,3 +187,20 @@ def test_an_upload_is_kept_for_a_week(upload, run_jobs, owner, data_folder):
         clean_up_soon(owner.pk)
         run_jobs()
         assert Import.objects.count() == len(stored_files(data_folder)) == kept
+
+
+def test_images_sent_again_with_other_classes_say_that_they_keep_theirs(import_files):
+    import_files(FILES)
+    again = import_files(FILES, b"file,label\ncat/1.jpg,lynx\ncat/2.jpg,cat")
+    assert labels_of(again.collection) == LABELS
+    [line] = report_of(again).label_rows
+    assert (line.path, "keeps its class" in line.reason) == ("cat/1.jpg", True)
+
+
+def test_a_rule_tried_before_another_edit_brings_back_no_removed_image(import_files):
+    collection = import_files(FILES).collection
+    relabelling = try_rule(collection, LabelRule(kind="none"))
+    curation.remove_images(collection, curation.find_entries(collection, "cat"))
+    with editing(collection) as edit:
+        relabelling.apply(edit)
+    assert labels_of(collection) == {"dog/1.jpg": ""}

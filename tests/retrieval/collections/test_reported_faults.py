@@ -85,6 +85,9 @@ def test_a_macos_zip_gives_one_image_one_class_and_no_complaint(take_in):
         ("utf-8", ["café", "猫"]),
         ("cp437", ["café", "thé"]),
         ("cp850", ["Gebäude", "Vögel"]),
+        ("cp852", ["żółw", "koń"]),
+        ("cp737", ["γάτα", "σκύλος"]),
+        ("big5", ["飛機", "汽車", "海灘"]),
         ("cp866", ["кошки", "собаки"]),
         ("cp932", ["ねこ", "ソファ"]),
         ("gbk", ["飞机", "汽车", "海滩", "大象"]),
@@ -98,8 +101,9 @@ def test_folder_names_without_the_utf8_flag_are_read(take_in, encoding, names):
 
 def test_the_encoding_of_names_can_be_chosen_afterwards(import_files):
     archive = zip_of({"γάτα/1.jpg": photo(0), "σκύλος/1.jpg": photo(1)}, "cp737")
-    upload = import_files({"a.zip": archive})
+    upload = import_files({"a.zip": archive}, rule=LabelRule(name_encoding="cp866"))
     assert report_of(upload).names_were_guessed
+    assert "γάτα" not in labels_of(upload.collection).values()
 
     correct_labels(upload, LabelRule(kind="folders", name_encoding="cp737"))
     assert labels_of(upload.collection) == {"γάτα/1.jpg": "γάτα", "σκύλος/1.jpg": "σκύλος"}

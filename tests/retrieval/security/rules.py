@@ -65,11 +65,11 @@ TABLE = [
         collections:relabel collections:remove collections:merge collections:label_file
         collections:remove_copies collections:open_upload collections:pieces
         collections:start_import collections:discard_import
-        experiments:estimate experiments:upload experiments:study experiments:combine
-        jobs:cancel jobs:retry
+        experiments:estimate experiments:upload experiments:study experiments:study_estimate
+        experiments:combine jobs:cancel jobs:retry
         api:relabel_images api:remove_images api:open_upload api:send_files api:send_piece
         api:start_upload api:launch_experiment api:launch_study api:send_run_file api:compare_runs
-        api:cancel_job api:retry_job
+        api:cancel_job api:retry_job api:correct_labels
     """),
     (EDITORS, "PATCH", "api:change_collection api:change_experiment"),
     (EDITORS, "DELETE", "api:discard_upload api:delete_experiment"),

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
@@ -5,6 +6,7 @@ from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import User
 
 from retrieval.accounts.models import ApiToken, Invitation
+from retrieval.accounts.throttling import take_mail_turn
 
 PASSWORD_ADVICE = "At least 8 characters, and not a common password or your user name."
 EMAIL_ADVICE = "Optional. Used only to reset your password, if this site can send mail."
@@ -41,6 +43,11 @@ class JoinForm(auth_forms.UserCreationForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         word_plainly(self.fields["password1"], self.fields["password2"])
+
+
+class AskForResetForm(auth_forms.PasswordResetForm):
+    def get_users(self, email: str) -> Iterator[Any]:
+        return filter(take_mail_turn, super().get_users(email))
 
 
 class NewPasswordForm(auth_forms.SetPasswordForm):

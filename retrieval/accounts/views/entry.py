@@ -16,8 +16,9 @@ from django.views.decorators.cache import never_cache
 
 from engine.errors import InputError
 from retrieval.accounts.addresses import public_url
-from retrieval.accounts.forms import JoinForm, NewPasswordForm, SignInForm
+from retrieval.accounts.forms import AskForResetForm, JoinForm, NewPasswordForm, SignInForm
 from retrieval.accounts.invitations import accept, find_invitation
+from retrieval.accounts.throttling import address_is_locked
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -45,6 +46,13 @@ class SignIn(auth_views.LoginView):
     template_name = "accounts/sign_in.html"
     form_class = SignInForm
 
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not address_is_locked(request):
+            return super().post(request, *args, **kwargs)
+        form = self.form_class(request)  # unbound, so that the password is not tried
+        messages.error(request, "Too many sign-ins from here have failed. Wait a few minutes.")
+        return self.render_to_response(self.get_context_data(form=form), status=429)
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(has_accounts=User.objects.exists(), **kwargs)
 
@@ -53,6 +61,7 @@ class AskForReset(auth_views.PasswordResetView):
     """Mails a link or, without a mail server, says who can make one."""
 
     template_name = "accounts/reset.html"
+    form_class = AskForResetForm
     subject_template_name = "accounts/reset_subject.txt"
     email_template_name = "accounts/reset_mail.txt"
     success_url = reverse_lazy("accounts:sign_in")

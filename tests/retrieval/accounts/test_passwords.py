@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.core.cache import cache
 from django.test import Client
 from django.urls import reverse
 
@@ -45,6 +46,7 @@ def test_a_command_rescues_a_locked_out_administrator(administrator, capsys):
 
 @pytest.fixture
 def address(client, owner):
+    cache.clear()
     client.force_login(owner)
     client.post(reverse("accounts:settings"), {"email": "owner@lab.example"})
     client.logout()
@@ -62,6 +64,13 @@ def test_a_mail_server_sends_the_link_with_the_public_address(
     [mail] = mailoutbox
     assert "https://cbir.lab.example/accounts/reset/" in mail.body
     assert_resets_once(mail.body, owner)
+
+
+def test_asking_again_at_once_sends_no_second_mail(client, address, settings, mailoutbox):
+    settings.SENDS_MAIL = True
+    for _ in range(2):
+        assert "on its way" in client.post(reverse("accounts:reset"), address, follow=True).text
+    assert len(mailoutbox) == 1
 
 
 def test_without_a_mail_server_the_page_says_whom_to_ask(client, address, mailoutbox):

@@ -3,6 +3,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from django.urls import reverse
 
+from retrieval.accounts import throttling
 from retrieval.accounts.passwords import reset_path
 from tests.support.site import PASSWORD
 
@@ -33,6 +34,18 @@ def test_failures_lock_one_name_for_a_limited_time(client, owner, editor, settin
     assert refusal.status_code == 429
     assert "for 5 minutes" in refusal.text
     assert sign_in(client, "editor").status_code == 302
+
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - settings.AXES_COOLOFF_TIME)
+    assert sign_in(client, "owner").status_code == 302
+
+
+def test_failures_over_many_names_lock_their_address(client, owner, settings, monkeypatch):
+    monkeypatch.setattr(throttling, "MOST_FAILURES_PER_ADDRESS", 3)
+    for name in ("ada", "grace", "edsger"):
+        sign_in(client, name, "a guess")
+    refusal = sign_in(client, "owner")
+    assert (refusal.status_code, "Wait a few minutes" in refusal.text) == (429, True)
+    assert sign_in(type(client)(REMOTE_ADDR="192.0.2.7"), "owner").status_code == 302
 
     AccessAttempt.objects.update(attempt_time=F("attempt_time") - settings.AXES_COOLOFF_TIME)
     assert sign_in(client, "owner").status_code == 302

@@ -25,7 +25,7 @@ def explain_shared_clusters(
         (claim / claim.sum(axis=1, keepdims=True)).T @ share
         for claim, share in zip(claims, shares, strict=True)
     )
-    centre, shape = (np.bincount(labels, part) for part in np.transpose(of_cells))
+    centre, shape = np.transpose(of_cells) @ np.eye(len(shown))[labels]
 
     all_lumas = np.concatenate([mean_luma(cells) for cells in images], axis=None)
     lumas = np.bincount(labels, all_lumas) / np.bincount(labels)

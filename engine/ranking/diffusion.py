@@ -64,7 +64,7 @@ def _within(
 ) -> tuple[Integers, Integers, Floats]:
     """The edges that join two images of the region, numbered by their places in it."""
     places = np.full(len(starts) - 1, -1, np.int32)
-    most = 0
+    most = np.int64(0)
     for place, image in enumerate(region):
         places[image] = place
         most += np.int64(starts[image + 1] - starts[image])

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from engine.arrays import Arrays, Integers, offsets_of, ranges
+from engine.arrays import Arrays, Integers, offsets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,8 @@ class Table:
         chosen = np.asarray(images, dtype=np.int64)
         columns, offsets = {}, {}
         for name, column in self.columns.items():
-            starts = self.offsets[name][chosen]
-            lengths = self.offsets[name][chosen + 1] - starts
-            columns[name] = column[ranges(starts, lengths)]
-            offsets[name] = offsets_of(lengths)
+            starts, stops = self.offsets[name][chosen], self.offsets[name][chosen + 1]
+            rows = [column[start:stop] for start, stop in zip(starts, stops, strict=True)]
+            columns[name] = np.concatenate([column[:0], *rows])
+            offsets[name] = offsets_of(stops - starts)
         return type(self)(columns, offsets)

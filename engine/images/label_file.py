@@ -37,7 +37,7 @@ def apply_label_file(paths: Sequence[str], file: LabelFile, rule: LabelRule) -> 
         origin += f", read as {ENCODINGS[sheet.encoding]}"
     rule = rule.model_copy(update={"kind": "file"})
     has_class_header = header_key(title) in LABEL_HEADERS
-    return Labelling(rule, labels, origin, problems, file.name, has_class_header)
+    return Labelling(rule, labels, origin, problems, (file.name,), has_class_header)
 
 
 def column_titles(paths: Sequence[str], file: LabelFile, encoding: str) -> list[str]:

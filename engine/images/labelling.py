@@ -68,7 +68,7 @@ class Labelling:
     labels: list[Labels]  # one for each path
     origin: str  # where the classes came from, to follow "Classes come from"
     problems: list[RowProblem] = field(default_factory=list)
-    label_file: str = ""
+    label_files: tuple[str, ...] = ()
     has_class_header: bool = False  # whether the label file itself calls its column a class
 
     @property

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from engine.errors import InputError
 from engine.images import layouts
-from engine.images.label_file import LONGEST_LABEL, NO_ROW, apply_label_file
+from engine.images.found_tables import from_found_tables
+from engine.images.label_file import LONGEST_LABEL, apply_label_file
 from engine.images.labelling import LabelFile, Labelling, LabelRule, Labels
-from engine.text import counted
 
 
 def label_images(
@@ -17,7 +17,7 @@ def label_images(
     found_tables: Iterable[LabelFile] = (),
     usual_rule: LabelRule | None = None,
 ) -> Labelling:
-    """`found_tables` lay among the images. Unlike `label_file`, they may be about anything.
+    """`found_tables` lay among the images. They count only where no rule is chosen.
 
     `usual_rule` labelled the images that these will join, and is the best guess for a few more.
     """
@@ -35,42 +35,8 @@ def label_images(
         as_usual = _from_names(paths, usual_rule)
         if by_names.rule.kind != "folders" or len(by_names.class_counts) < 2:
             by_names = by_names if as_usual.class_counts[""] else as_usual
-    for table in found_tables:
-        try:
-            by_table = apply_label_file(paths, table, rule)
-        except InputError:
-            continue
-        if _is_label_file(by_table, by_names):
-            return _completed(_reconciled(by_table, by_names), by_names)
-    return by_names
-
-
-def _is_label_file(by_table: Labelling, by_names: Labelling) -> bool:
-    """A table of captions or sizes, or a blank form for answers, must not displace classes."""
-    if not by_table.origin:  # It gives only splits, so it displaces nothing.
-        return 2 * by_table.labels.count(NO_ROW) <= len(by_table.labels)
-    if 2 * by_table.class_counts[""] > len(by_table.labels):
-        return False
-    if by_names.class_count < 2:
-        return True
-    return by_table.has_class_header and by_table.class_count > 1
-
-
-def _reconciled(by_table: Labelling, by_names: Labelling) -> Labelling:
-    """Where the names give classes too, say what the table changes, and keep what it leaves out."""
-    if by_names.class_count < 2 or not by_table.origin:
-        return by_table
-    pairs = list(zip(by_table.labels, by_names.labels, strict=True))
-    agree = [given.label == named.label for given, named in pairs if given.label and named.label]
-    origin, labels = by_table.origin, by_table.labels
-    if differing := agree.count(False):
-        origin += f", which overrides {by_names.origin} for {counted(differing, 'image')}"
-    if 2 * differing < len(agree):
-        labels = [
-            given._replace(label=named.label) if given is NO_ROW else given
-            for given, named in pairs
-        ]
-    return replace(by_table, labels=labels, origin=origin)
+    by_table = from_found_tables(paths, found_tables, rule, by_names)
+    return _completed(by_table, by_names) if by_table else by_names
 
 
 def _completed(by_file: Labelling, by_names: Labelling) -> Labelling:

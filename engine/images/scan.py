@@ -84,7 +84,7 @@ def scan(
             Item(path, hashes.sha256, hashes.pixels, given.label, given.split)
             for (path, hashes), given in zip(images.items(), labelling.labels, strict=True)
         )
-        others = [member.path for member in ignored if member.path != labelling.label_file]
+        others = [member.path for member in ignored if member.path not in labelling.label_files]
         notices = [*_label_notices(labelling), *_file_notices(dataset, others)]
         if any(member.raw_path for member in members):
             notices.append(GUESSED_NAMES)
@@ -113,7 +113,7 @@ def _label_notices(labelling: Labelling) -> Iterator[str]:
     if labelling.origin and labelling.rule.kind != "folders":
         yield f"Classes come from {labelling.origin}."
     for row, name, reason in labelling.problems:
-        yield f"{labelling.label_file}, row {row}, “{name}”: {reason}"
+        yield f"{' or '.join(labelling.label_files)}, row {row}, “{name}”: {reason}"
     if confusable := confusable_classes(labelling.class_counts):
         yield f"These are spelt nearly alike, and count as different classes: {_some(confusable)}."
     if labelling.origin and (unlabelled := labelling.class_counts[""]):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from engine.errors import InputError
+from engine.images.found_tables import MOST_TABLES_TRIED
 from engine.images.labelling import Labelling, LabelRule
 from engine.images.labels import label_images
 from engine.images.paths import natural_order, unused_path
@@ -13,7 +14,6 @@ from retrieval.collections.labels import Relabelling, relabelled, try_rule, with
 from retrieval.collections.models import Import, IncomingFile, LabelTable
 from retrieval.collections.versions import Edit, Record, editing
 
-MOST_TABLES_TRIED = 20
 CLASS_KEPT = "It is here already, and keeps its class. To change that, import a label file alone."
 
 
@@ -28,13 +28,17 @@ def conclude(upload: Import, findings: dict[int, Finding]) -> None:
     report, rule = Report(), LabelRule(**upload.rule)
     arrivals = _sort_out(upload, findings, report)
     images = with_name_encoding(arrivals.images, rule.name_encoding)
+    relabelling = None
+    used: tuple[str, ...] = ()
     if images:
-        images = relabelled(images, _label(upload, images, rule, arrivals, report))
-    relabelling = None if images else _try_on_existing(upload, rule, arrivals.label_table, report)
+        labelling = _label(upload, images, rule, arrivals, report)
+        images, used = relabelled(images, labelling), labelling.label_files
+    elif arrivals.label_table:
+        relabelling = _try_on_existing(upload, rule, arrivals.label_table, report)
     report.ignored += [
         Line(path=table.name, reason="A table, not used for labels.")
         for table in arrivals.found_tables
-        if table.pk != report.label_table
+        if table.name not in used
     ]
     with editing(upload.collection) as edit:
         if not Import.objects.filter(pk=upload.pk, report__isnull=True).exists():
@@ -87,7 +91,7 @@ def _label(
         report.label_error = str(error)
         report.label_table = arrivals.label_table.pk if arrivals.label_table else None
         return label_images(paths, LabelRule(kind="none"))
-    used = (table for table in arrivals.found_tables if table.name == labelling.label_file)
+    used = (table for table in arrivals.found_tables if table.name in labelling.label_files)
     report.record_labelling(labelling, arrivals.label_table or next(used, None))
     upload.rule = labelling.rule.model_dump()
     return labelling
@@ -99,11 +103,9 @@ def _usual_rule(upload: Import) -> LabelRule | None:
 
 
 def _try_on_existing(
-    upload: Import, rule: LabelRule, table: LabelTable | None, report: Report
+    upload: Import, rule: LabelRule, table: LabelTable, report: Report
 ) -> Relabelling | None:
     """A label file that comes by itself is about the images that are already there."""
-    if table is None:
-        return None
     try:
         return try_rule(upload.collection, rule, table, keep_others=True)
     except InputError as error:

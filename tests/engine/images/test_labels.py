@@ -96,3 +96,22 @@ def test_folders_that_are_no_classes_do_not_fill_the_gaps_of_a_table():
     table = LabelFile("t.csv", b"file,label\n1.jpg,cat\n2.jpg,dog")
     found = labelled("part1/1.jpg part2/2.jpg part2/3.jpg", found_tables=[table])
     assert found == ["cat", "dog", "-"]
+
+
+@pytest.mark.parametrize(
+    ("tables", "expected"),
+    [
+        (["1,a\n2,b", "3,b\n4,a\n5,a"], "abbaa"),
+        (["3,0\n4,0\n5,0", "1,a\n2,b"], "ab---"),
+        (["1,a\n2,b", "2,c\n3,d"], "ab---"),
+        (["1,a\n2,\n3,\n4,\n5,"], "a----"),
+    ],
+)
+def test_tables_about_different_images_are_joined_and_forms_for_answers_are_not(tables, expected):
+    found = [LabelFile(f"{n}.csv", f"id,label\n{rows}".encode()) for n, rows in enumerate(tables)]
+    assert labelled("1.jpg 2.jpg 3.jpg 4.jpg 5.jpg", found_tables=found) == list(expected)
+
+
+def test_a_found_table_of_file_sizes_gives_no_classes():
+    table = LabelFile("t.csv", b"file,bytes\na.jpg,310\nb.jpg,522\nc.jpg,104")
+    assert labelled("a.jpg b.jpg c.jpg", found_tables=[table]) == ["-"] * 3

@@ -57,6 +57,7 @@ def valid_input(world, name):
         "api:change_experiment": {"name": "Mine"},
         "api:relabel_images": {"images": images, "label": "a"},
         "api:remove_images": {"images": images},
+        "api:correct_labels": {"rule": {"kind": "folders"}},
         "api:launch_experiment": {"methods": ["random"]},
         "api:compare_runs": {"runs": [run.pk for run in world.experiment.runs.all()]},
         "api:set_role": {"role": "editor"},

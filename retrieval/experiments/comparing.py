@@ -9,11 +9,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from engine.errors import InputError
+from engine.evaluation.wording import listed
 from engine.pipeline.spec import ExperimentSpec, FusedRun, RunSpec, distinctly_named
 from engine.ranking.fusion import RULE_TITLES
 from retrieval.collections.models import Collection
 from retrieval.experiments.editing import fitting_name
-from retrieval.experiments.launching import launch, name_for
+from retrieval.experiments.launching import launch
 from retrieval.experiments.models import Experiment, Run
 
 
@@ -53,7 +54,7 @@ def compare(runs: Sequence[Run], user: Any) -> Experiment:
     spec, like = _joint_spec(runs), runs[0].experiment
     comparison = Experiment.objects.create(
         version=like.version,
-        name=fitting_name(f"Comparison of {name_for(spec.runs)}"),
+        name=fitting_name(f"Comparison of {_names(spec)}"),
         notice=like.notice,
         spec=spec.model_dump(mode="json"),
         author=user,
@@ -83,7 +84,7 @@ def fuse(runs: Sequence[Run], rule: str, user: Any) -> Experiment:
     fused = spec.model_copy(
         update={"runs": distinctly_named([*spec.runs, fusion(spec.runs, rule)])}
     )
-    name = fitting_name(f"Fusion of {' and '.join(run.name for run in spec.runs)}")
+    name = fitting_name(f"Fusion of {_names(spec)}")
     return launch(like.version, fused, user, name, notice=like.notice)
 
 
@@ -93,6 +94,10 @@ def fusion(parts: Sequence[RunSpec], rule: str) -> FusedRun:
     if len(parts) < 2:
         raise InputError("A fusion needs at least two runs. Tick another, or none.")
     return FusedRun(name=f"fusion {rule}", parts=list(parts), rule=rule)
+
+
+def _names(spec: ExperimentSpec) -> str:
+    return listed([run.name for run in spec.runs])
 
 
 def _precedence(board: Leaderboard) -> tuple[int, bool, int]:

@@ -40,7 +40,7 @@ def launch(
     _check_uploads_cover(plan)
     experiment = Experiment(
         version=version,
-        name=checked_name(name.strip() or name_for(plan.spec.runs)),
+        name=checked_name(name.strip() or _name_for(plan.spec.runs)),
         notes=checked_notes(notes),
         notice=notice,
         study=study,
@@ -88,7 +88,7 @@ def upload_run(
     return store_upload(ArrayStore(collection.owner_id), arrays)
 
 
-def name_for(runs: Sequence[RunSpec]) -> str:
+def _name_for(runs: Sequence[RunSpec]) -> str:
     """What to call an experiment that the user did not name."""
     unfused = [run for run in runs if not isinstance(run, FusedRun)] or runs
     methods = [run.preset if isinstance(run, MethodRun) else run.name for run in unfused]

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from retrieval.experiments.views import designing, leaderboards, managing
+from retrieval.experiments.views import designing, leaderboards, managing, studies
 
 app_name = "experiments"
 
@@ -8,7 +8,8 @@ on_a_collection = [
     path("new/", designing.design, name="design"),
     path("new/estimate/", designing.estimate, name="estimate"),
     path("new/upload/", designing.upload, name="upload"),
-    path("new/study/", designing.study, name="study"),
+    path("new/study/", studies.launch, name="study"),
+    path("new/study/estimate/", studies.estimate, name="study_estimate"),
     path("runs/", leaderboards.runs, name="runs"),
     path("runs/combine/", leaderboards.combine, name="combine"),
 ]

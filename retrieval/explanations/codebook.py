@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from django.core.paginator import Paginator
@@ -52,10 +52,7 @@ def image(request: HttpRequest, viewing: Viewing, run: int, position: int) -> Ht
         }
         for number, cluster in enumerate(indexed[0]["clusters"].tolist())
     ]
-    context = {
-        "viewing": viewing,
-        "run": run,
-        "name": viewing.report.names[run],
+    context = _frame(viewing, run) | {
         "query": shown(viewing, position, large=True),
         "cells": drawings.cell_colours(subject.descriptor["colours"], grid, cells),
         "cells_across": grid * cells,
@@ -71,10 +68,7 @@ def walls(request: HttpRequest, viewing: Viewing, run: int, kind: Kind) -> HttpR
     sizes = _walls(viewing, run, kind)[0].sizes()
     largest_first = sorted(sizes.items(), key=lambda entry: -entry[1])
     page = Paginator(largest_first, WALLS_PER_PAGE).get_page(request.GET.get("page"))
-    context = {
-        "viewing": viewing,
-        "run": run,
-        "name": viewing.report.names[run],
+    context = _frame(viewing, run) | {
         "kind": kind,
         "title": TITLES[kind],
         "page": page,
@@ -90,10 +84,7 @@ def wall(request: HttpRequest, viewing: Viewing, run: int, kind: Kind, number: i
     found, grid = _walls(viewing, run, kind)
     fragments = found.fragments(number)
     page = Paginator(fragments, TILES_PER_PAGE).get_page(request.GET.get("page"))
-    context = {
-        "viewing": viewing,
-        "run": run,
-        "name": viewing.report.names[run],
+    context = _frame(viewing, run) | {
         "kind": kind,
         "title": f"{TITLES[kind]} {number}",
         "images": len(np.unique(fragments[:, 0])),
@@ -124,6 +115,10 @@ def cover(
         sheet.paste(tile, (across * COVER_TILE, down * COVER_TILE))
     headers = {"Cache-Control": "private, max-age=86400"}
     return HttpResponse(pictures.jpeg(sheet, sheet.width), "image/jpeg", headers=headers)
+
+
+def _frame(viewing: Viewing, run: int) -> dict[str, Any]:
+    return {"viewing": viewing, "run": run, "name": viewing.report.names[run]}
 
 
 @contextmanager

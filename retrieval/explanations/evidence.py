@@ -37,6 +37,10 @@ class Standing:
     def gain(self) -> int | None:
         return self.first_rank - self.rank if self.first_rank and self.rank else None
 
+    @property
+    def places_moved(self) -> int:
+        return abs(self.gain or 0)
+
 
 class Tile(NamedTuple):
     """A fragment, cut from its image's thumbnail by the browser."""

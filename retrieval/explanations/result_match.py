@@ -11,8 +11,8 @@ from engine.evaluation.rankings import NOT_RETRIEVED
 from engine.methods.explanation import Explains, Pair
 from engine.store import LostArrays
 from retrieval.explanations.evidence import LOST, NO_BREAKDOWN, Shown, Standing, evidence
-from retrieval.explanations.runs import fragment_shown, index_in, open_run, shown
-from retrieval.results.viewing import Viewing
+from retrieval.explanations.runs import fragment_shown, open_run, shown
+from retrieval.results.viewing import Viewing, index_in
 from retrieval.storage.arrays import ArrayStore
 
 

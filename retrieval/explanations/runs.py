@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from engine.arrays import Arrays, Integers
+from engine.arrays import Arrays
 from engine.evaluation.trial import Trial
 from engine.images.decode import decode
 from engine.methods.explanation import Subject
@@ -50,11 +50,6 @@ def fragment_shown(viewing: Viewing, run: int, column: int, fragment: int | None
     position = int(viewing.report.trial.gallery[column])
     url = viewing.url("explanations:image", run, position, fragment=fragment)
     return shown(viewing, position, url)
-
-
-def index_in(ascending: Integers, value: int) -> int | None:
-    index = int(ascending.searchsorted(value))
-    return index if index < len(ascending) and ascending[index] == value else None
 
 
 @lru_cache(maxsize=16)

@@ -1,9 +1,7 @@
 """Why an image matched a search. The address is the search's own."""
 
 import base64
-from bisect import bisect_left
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any, cast
 
 import numpy as np
@@ -25,11 +23,11 @@ from retrieval.collections.views.access import visible
 from retrieval.explanations.evidence import LOST, NO_BREAKDOWN, Shown, Standing, evidence
 from retrieval.search.forms import SearchForm
 from retrieval.search.indexes import prepare
+from retrieval.search.query_files import QUERY_PICTURE_SIDE
 from retrieval.search.searching import Answer, Question, search
 from retrieval.search.warm import Catalogue
 from retrieval.storage.files import OwnerFiles, original
 
-QUERY_PICTURE_SIDE = 800
 COPY = "This image has the same pixels as the query, so it comes first without being compared."
 
 
@@ -100,8 +98,7 @@ class _Searched:
             return {"notice": NO_BREAKDOWN}
 
         def show(other: int, fragment: int | None) -> Shown:
-            image = index.layout.images[other]
-            return self._shown(bisect_left(items, image, key=attrgetter("sha256")))
+            return self._shown(cast(int, self.catalogue.position_of(index.layout.images[other])))
 
         query = Subject(pixels, method.describe([pixels])[0])
         match = Subject(

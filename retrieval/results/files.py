@@ -1,4 +1,4 @@
-"""A result's plots, pictures and downloads."""
+"""A result's plots and downloads."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -94,14 +94,6 @@ def plot_svg(viewing: Viewing, name: str, **address: object) -> bytes:
     return _drawn(experiment, experiment.created, viewing.options, choices, name)
 
 
-def thumbnail(request: HttpRequest, viewing: Viewing, position: int) -> HttpResponse:
-    return pictures.thumbnail_response(viewing.experiment.owner_id, _hash(viewing, position))
-
-
-def preview(request: HttpRequest, viewing: Viewing, position: int) -> HttpResponse:
-    return pictures.preview_response(viewing.experiment.owner_id, _hash(viewing, position))
-
-
 @lru_cache(maxsize=128)
 def _drawn(
     experiment: Experiment, created: datetime, options: ReportOptions, choices: Choices, name: str
@@ -141,8 +133,3 @@ def _trec(viewing: Viewing) -> dict[str, Export]:
         top = partial(writer.top_run, run.name, run.rankings)
         files[f"{stem}.top{TOP}.run"] = Export(f"{run.name}, first {TOP} results", top)
     return files
-
-
-def _hash(viewing: Viewing, position: int) -> str:
-    viewing.require_image(position)
-    return viewing.report.trial.dataset[position].sha256

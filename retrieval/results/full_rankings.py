@@ -35,7 +35,7 @@ def prepare(experiment: Experiment, user: Any) -> FullRankings:
     if is_new or rankings.job is None:
         rankings.job = control.start(
             WriteFullRankings,
-            title=f"Full rankings of {experiment.name}",
+            title=f"Whole rankings of {experiment.name}",
             owner_id=experiment.owner_id,
             started_by=user,
             url=Viewing(experiment).path("results:exports"),

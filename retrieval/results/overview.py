@@ -15,6 +15,7 @@ from engine.evaluation.plots.strips import telling_queries
 from engine.evaluation.significance import TESTS
 from engine.evaluation.wording import caveats, conclude
 from engine.studies.replication import replicate
+from retrieval.experiments.forecast import blind_spot
 from retrieval.results.strips import side_by_side
 from retrieval.results.viewing import Viewing
 
@@ -22,6 +23,7 @@ CLASSES_ON_OVERVIEW = 30
 ROWS_PER_PAGE = 50
 RUNS_SIDE_BY_SIDE = 3
 MOST_PLOTS = 3
+UNORDERED = {"P@k", "recall@k"}  # metrics that ignore the order of the first k results
 
 
 def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[str, Any]:
@@ -36,6 +38,7 @@ def findings(viewing: Viewing, most_classes: int = CLASSES_ON_OVERVIEW) -> dict[
     return {
         "viewing": viewing,
         "conclusion": conclude(report),
+        "blind_spot": blind_spot(report.trial, report.k if report.metric.name in UNORDERED else 0),
         "caveats": caveats(report),
         "summary": tables.summary(report),
         "classes": tables.classes(report, slice(most_classes)),

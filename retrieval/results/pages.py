@@ -1,6 +1,6 @@
 """The views that members and holders of a share link both get."""
 
-from retrieval.results import files, mistakes, overview, queries
+from retrieval.results import files, images, mistakes, overview, queries
 from retrieval.results.viewing import Page
 
 PAGES: list[Page] = [
@@ -17,6 +17,6 @@ PAGES: list[Page] = [
     ("exports/", files.listing, "exports"),
     ("exports/<str:name>", files.download, "download"),
     ("plots/<str:name>.svg", files.plot, "plot"),
-    ("images/<int:position>/thumbnail", files.thumbnail, "thumbnail"),
-    ("images/<int:position>/preview", files.preview, "preview"),
+    ("images/<int:position>/thumbnail", images.thumbnail, "thumbnail"),
+    ("images/<int:position>/preview", images.preview, "preview"),
 ]

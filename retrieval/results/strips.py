@@ -17,6 +17,10 @@ class Picture:
     rank: int = 0
     relevant: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
 
 @dataclass(frozen=True)
 class Strip:

@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_safe
 
+from engine.arrays import Integers
 from engine.errors import InputError
 from engine.evaluation.options import ReportOptions
 from engine.evaluation.report import Report
@@ -96,11 +97,14 @@ class Viewing:
     def query_row(self, position: int) -> int:
         """A query's index into the report's scores and rankings."""
         self.require_image(position)
-        queries = self.report.trial.queries
-        row = int(queries.searchsorted(position))
-        if row == len(queries) or queries[row] != position:
+        if (row := index_in(self.report.trial.queries, position)) is None:
             raise Http404
         return row
+
+
+def index_in(ascending: Integers, value: int) -> int | None:
+    index = int(ascending.searchsorted(value))
+    return index if index < len(ascending) and ascending[index] == value else None
 
 
 def cached_report(experiment: Experiment, options: ReportOptions | None = None) -> Report:

@@ -40,7 +40,7 @@ class SearchForm(forms.Form):
             classes.append((NO_CLASS, "Without a class"))
         self.fields["method"].widget.choices = methods
         self.fields["other"].widget.choices = [("", "Nothing"), *methods]
-        of_class = forms.Select(choices=[("", "All classes"), *classes])
+        of_class = forms.Select(choices=[("", "All"), *classes])
         self.fields["class"] = forms.CharField(required=False, strip=False, widget=of_class)
 
     @property

@@ -11,6 +11,7 @@ from engine.images.decode import decode
 from retrieval.storage.files import OwnerFiles, temporary
 
 CHECKED_SIDE = 64
+QUERY_PICTURE_SIDE = 800
 
 
 class MissingQuery(InputError):

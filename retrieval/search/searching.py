@@ -129,14 +129,8 @@ def results_csv(answers: Sequence[Answer]) -> bytes:
         yield "method", "re-ranking", "rank", "path", "class", "distance"
         for answer in answers:
             for rank, image, distance in answer.results[:] if answer.results else []:
-                yield (
-                    answer.method,
-                    answer.rerank,
-                    rank,
-                    image.path,
-                    image.label,
-                    round(distance, 7),
-                )
+                found = rank, image.path, image.label, round(distance, 7)
+                yield answer.method, answer.rerank, *found
 
     return csv_bytes(rows())
 

@@ -17,10 +17,9 @@ from retrieval.collections.pictures import jpeg
 from retrieval.collections.views.access import visible
 from retrieval.search.columns import PAGE_SIZE, paged
 from retrieval.search.forms import SearchForm
-from retrieval.search.query_files import MissingQuery, keep_query, read_query
+from retrieval.search.query_files import QUERY_PICTURE_SIDE, MissingQuery, keep_query, read_query
 from retrieval.search.searching import Answer, pictures, results_csv, search
 
-QUERY_PICTURE_SIDE = 800
 METHOD_FIELDS = ("method", "rerank", "other", "other_rerank")
 
 
@@ -69,9 +68,8 @@ def export(request: HttpRequest, pk: int) -> HttpResponse:
     except InputError:
         answers = []
     if not answers or any(answer.results is None for answer in answers):
-        return redirect(
-            reverse("search:collection", args=[pk], query=request.GET)
-        )  # which explains
+        # The search page says what is wrong, or shows the index being built.
+        return redirect(reverse("search:collection", args=[pk], query=request.GET))
     headers = {"Content-Disposition": content_disposition_header(True, "search.csv")}
     return HttpResponse(
         results_csv(answers), content_type="text/csv; charset=utf-8", headers=headers

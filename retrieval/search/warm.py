@@ -41,10 +41,15 @@ class Catalogue:
         if earlier := [pk for pk in ids if pk not in self._positions]:
             entries = Entry.objects.filter(collection=self._collection_id, pk__in=earlier)
             for sha256 in entries.values_list("sha256", flat=True):
-                position = bisect_left(self.dataset.items, sha256, key=lambda item: item.sha256)
-                if position < len(self.dataset) and self.dataset[position].sha256 == sha256:
+                if (position := self.position_of(sha256)) is not None:
                     found.append(position)
         return found
+
+    def position_of(self, sha256: str) -> int | None:
+        """Of the first image with this content."""
+        position = bisect_left(self.dataset.items, sha256, key=lambda item: item.sha256)
+        is_held = position < len(self.dataset) and self.dataset[position].sha256 == sha256
+        return position if is_held else None
 
 
 def catalogue(version: Version) -> Catalogue:

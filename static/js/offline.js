@@ -31,7 +31,7 @@ function strip(query, run) {
   );
   return element(
     "div",
-    { className: "ranking" },
+    { className: "run-strip" },
     element("p", {}, element("b", {}, packed.runs[run]), element("span", { className: "muted figures" }, score)),
     element("ol", { className: "ten" }, ...results),
   );

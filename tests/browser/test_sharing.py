@@ -71,7 +71,7 @@ def test_a_result_is_shared_by_link_and_as_a_file_that_outlives_the_site(
     ).first.click()
     rankings = reader.locator("#rankings")
     expect(rankings.locator(".query")).to_have_count(4)
-    expect(rankings.locator(".ranking b").first).to_have_text(NAME)
+    expect(rankings.locator(".run-strip b").first).to_have_text(NAME)
     check_accessibility(reader)
 
     result = rankings.locator(".relevant a").first

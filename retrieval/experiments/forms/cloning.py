@@ -9,7 +9,8 @@ from django.http import QueryDict
 from engine.errors import InputError
 from engine.pipeline.spec import ExperimentSpec, MethodRun, RunSpec, sweep
 from retrieval.experiments.editing import fitting_name
-from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
+from retrieval.experiments.forms.parameters import ParameterForm
+from retrieval.experiments.forms.protocol import ProtocolForm
 from retrieval.experiments.models import Experiment
 
 

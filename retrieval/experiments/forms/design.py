@@ -12,7 +12,8 @@ from engine.pipeline.spec import ExperimentSpec, RunSpec, distinctly_named
 from retrieval.collections.models import Version
 from retrieval.experiments.forms.describing import DescriptionForm
 from retrieval.experiments.forms.fusion import FusionForm
-from retrieval.experiments.forms.parameters import ParameterForm, ProtocolForm
+from retrieval.experiments.forms.parameters import ParameterForm
+from retrieval.experiments.forms.protocol import ProtocolForm
 from retrieval.experiments.launching import BASELINES
 from retrieval.experiments.models import RUN_SPECS
 
@@ -85,14 +86,13 @@ class DesignForm:
     def _offer(self, name: str) -> Offer:
         method_type, preset = presets()[name]
         fields = (f"{name}-{field}" for field in method_type.parameter_model.model_fields)
+        was_unfolded = any(field in self.data for field in fields)
         return Offer(
             name,
             preset.summary,
             method_type.why_unavailable(),
             is_chosen=name in self.data.getlist("method"),
-            parameters=ParameterForm(name, self.data)
-            if any(f in self.data for f in fields)
-            else None,
+            parameters=ParameterForm(name, self.data) if was_unfolded else None,
         )
 
 

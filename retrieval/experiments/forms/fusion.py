@@ -7,7 +7,7 @@ from engine.parameters import digest
 from engine.pipeline.spec import FusedRun, RunSpec
 from engine.ranking.fusion import RULE_TITLES
 from retrieval.experiments.comparing import fusion
-from retrieval.experiments.forms.parameters import chips
+from retrieval.experiments.forms.fields import chips
 
 
 class FusionForm(forms.Form):

@@ -1,48 +1,22 @@
-"""Forms derived from the engine's parameter models, which also check what is typed in them."""
+"""A preset's form, derived from its parameter model, which also checks what is typed."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
-from enum import Enum
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
-from pydantic.fields import FieldInfo
 
 from engine.errors import InputError
-from engine.evaluation.protocols import Protocol
 from engine.methods.base import ImageParameters
-from engine.methods.registry import find_preset, validated
+from engine.methods.registry import find_preset
 from engine.pipeline.spec import MethodRun, sweep
 from engine.text import spelled
-from retrieval.collections.models import Version
+from retrieval.experiments.forms.fields import chips, cleaned, options_of, wording
 
-MOST_CHIPS = 40
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
-
-
-def options_of(field: FieldInfo) -> dict[str, Any]:
-    """A parameter's values by their spelling, if there are only a few."""
-    kind = field.annotation
-    values: Sequence[Any] = ()
-    if kind is bool:
-        values = (False, True)
-    elif get_origin(kind) is Literal:
-        values = get_args(kind)
-    elif isinstance(kind, type) and issubclass(kind, Enum):
-        values = [member.value for member in kind]
-    return {spelled(value): value for value in values}
-
-
-def chips() -> forms.Widget:
-    return forms.CheckboxSelectMultiple({"class": "chips"})
-
-
-def _wording(name: str, field: FieldInfo) -> dict[str, Any]:
-    title = field.title or name.replace("_", " ").capitalize()
-    return {"label": title, "help_text": field.description or "", "required": False}
 
 
 class ParameterForm(forms.Form):
@@ -59,10 +33,10 @@ class ParameterForm(forms.Form):
                 self.fields[name] = forms.MultipleChoiceField(
                     choices=[(option, option) for option in options],
                     widget=chips(),
-                    **_wording(name, field),
+                    **wording(name, field),
                 )
             else:
-                self.fields[name] = forms.CharField(**_wording(name, field))
+                self.fields[name] = forms.CharField(**wording(name, field))
 
     @staticmethod
     def data_for(preset: str, choices: Mapping[str, Sequence[Any]]) -> QueryDict:
@@ -100,48 +74,6 @@ class ParameterForm(forms.Form):
                 )
         words = re.findall(r"[^\s,;]+", given) or [given]
         return [None if word == "null" else word for word in words]
-
-
-class ProtocolForm(forms.Form):
-    prefix = "protocol"
-
-    def __init__(self, version: Version, data: QueryDict) -> None:
-        super().__init__(data)
-        for name, field in Protocol.model_fields.items():
-            wording = _wording(name, field)
-            if options := options_of(field):
-                titles = [(option, option.capitalize()) for option in options]
-                self.fields[name] = forms.ChoiceField(choices=titles, **wording)
-            elif name == "classes":
-                few = version.class_count <= MOST_CHIPS
-                self.fields[name] = forms.MultipleChoiceField(
-                    choices=[(label, label) for label, _ in version.classes],
-                    widget=chips() if few else forms.SelectMultiple({"size": 10}),
-                    **wording,
-                )
-            else:
-                hint = "all" if field.default is None else field.default
-                widget = forms.TextInput({"placeholder": hint})
-                self.fields[name] = forms.CharField(widget=widget, **wording)
-
-    @classmethod
-    def data_for(cls, protocol: Protocol) -> QueryDict:
-        data = QueryDict(mutable=True)
-        for name, value in protocol.model_dump(mode="json", exclude_defaults=True).items():
-            values = value if isinstance(value, list) else [value]
-            data.setlist(f"{cls.prefix}-{name}", [spelled(one) for one in values])
-        return data
-
-    def protocol(self) -> Protocol:
-        given = {name: value for name, value in cleaned(self).items() if value}
-        return validated(Protocol, given, owner="The protocol")
-
-
-def cleaned(form: forms.Form) -> dict[str, Any]:
-    """A form's values, or its first fault as an `InputError`."""
-    for name, errors in form.errors.items():
-        raise InputError(f"{form[name].label}: {errors[0]}")
-    return form.cleaned_data
 
 
 def _own_first(name: str) -> int:

@@ -9,7 +9,7 @@ from engine.pipeline.spec import UploadedRun
 from engine.ranking.reranking import RerankParameters
 from engine.ranking.vectors import VectorDistance
 from retrieval.collections.models import Collection
-from retrieval.experiments.forms.parameters import cleaned, options_of
+from retrieval.experiments.forms.fields import cleaned, options_of
 from retrieval.experiments.launching import upload_run
 from retrieval.experiments.models import LONGEST_NAME
 
@@ -20,7 +20,8 @@ class UploadForm(forms.Form):
     prefix = "upload"
 
     file = forms.FileField(
-        help_text="Embeddings or a distance matrix, as .npz, CSV or xlsx, or a TREC run. "
+        help_text="Embeddings: an .npz of “paths” and “vectors”, or a CSV or xlsx with an image’s "
+        "name and numbers in each row. A distance matrix or a TREC run will do too. "
         "Images are matched by file name."
     )
     name = forms.CharField(

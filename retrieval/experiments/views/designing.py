@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import reswap, retarget, trigger_client_event
 
@@ -14,13 +12,14 @@ from engine.methods.registry import presets
 from engine.studies.registry import STUDIES
 from retrieval.collections.models import Collection
 from retrieval.collections.views.access import editable, numbers
+from retrieval.experiments.forecast import blind_spot, seconds_to_wait
 from retrieval.experiments.forms.cloning import data_like, inherited
 from retrieval.experiments.forms.design import DesignForm
-from retrieval.experiments.forms.parameters import ParameterForm, cleaned
+from retrieval.experiments.forms.fields import cleaned
+from retrieval.experiments.forms.parameters import ParameterForm
 from retrieval.experiments.forms.uploads import UploadForm
-from retrieval.experiments.launching import launch, launch_study, prepare
+from retrieval.experiments.launching import launch, prepare
 from retrieval.experiments.models import Experiment
-from retrieval.jobs.models import Worker
 
 
 @require_safe
@@ -79,7 +78,8 @@ def estimate(request: HttpRequest, pk: int) -> HttpResponse:
         context |= {
             "runs": plan.spec.runs,
             "trial": plan.trial,
-            "seconds": plan.seconds_left() / max(1, Worker.objects.count()),
+            "seconds": seconds_to_wait([plan]),
+            "blind_spot": blind_spot(plan.trial),
         }
     except InputError as error:
         context["error"] = error
@@ -96,18 +96,3 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
     response = render(request, "experiments/design/whole_run.html", {"run": run})
     response = reswap(retarget(response, "#whole-runs"), "beforeend")
     return trigger_client_event(response, "run-added", after="settle")
-
-
-@require_POST
-def study(request: HttpRequest, pk: int) -> HttpResponse:
-    collection = editable(request, pk)
-    try:
-        launched = launch_study(
-            collection.current_version, request.POST.get("study", ""), request.user
-        )
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect("experiments:design", pk)
-    if len(launched) == 1:
-        return redirect(launched[0])
-    return redirect(reverse("experiments:list", query={"collection": pk}))

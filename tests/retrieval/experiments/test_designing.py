@@ -155,6 +155,20 @@ def test_a_bad_upload_is_refused_by_name(send):
     assert "HX-Retarget" not in response
 
 
+def test_the_form_warns_that_one_class_cannot_tell_methods_apart(send):
+    data = {"method": "random", "protocol-classes": ["cat"]}
+    assert "are in one class" in send("estimate", data).text
+    for telling in [{"protocol-classes": ["cat", "rocket"]}, {"protocol-kind": "known-item"}]:
+        assert "are in one class" not in send("estimate", data | telling).text
+
+
+def test_a_study_gives_its_size_before_it_is_launched(send):
+    assert re.match(r"17 runs, \w", send("study_estimate", {"study": "cluster-shapes"}).text)
+    assert send("study_estimate", {"study": "codebook"}).text.startswith("6 runs, ")
+    assert "There is no study" in send("study_estimate", {"study": "other"}).text
+    assert not Experiment.objects.exists()
+
+
 def test_the_paper_is_launched_in_one_click(send):
     response = send("study", {"study": "cluster-shapes"})
     experiment = Experiment.objects.get()

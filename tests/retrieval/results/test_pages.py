@@ -25,6 +25,20 @@ def test_the_overview_opens_with_the_conclusion(visit, viewing):
     assert page.index(conclude(viewing.report).headline) < page.index("<table")
 
 
+@pytest.mark.parametrize(
+    ("options", "warns"),
+    [({"k": 10}, False), ({"k": 11}, True), ({"k": 11, "metric": "mAP"}, False)],
+)
+def test_the_overview_says_when_the_gallery_is_too_small_for_the_metric(visit, options, warns):
+    assert ("results hold every image" in visit("overview", **options).text) == warns
+
+
+def test_a_query_leads_to_its_image_in_the_collection(visit, viewing, client):
+    [url] = [url for url in links(visit("query", 3)) if "?name=" in url]
+    [entry] = client.get(url).context["page"]
+    assert entry.path == viewing.report.trial.dataset[3].path
+
+
 def test_each_figure_leads_to_the_queries_that_it_averages(visit, client):
     page = visit("overview", metric="mAP").text
     cells = re.findall(r'<a href="([^"]+)">(?:<span[^>]*>.</span>)?(\d\.\d{3}) <small>', page)

@@ -27,9 +27,11 @@ pytest_plugins = [
 
 
 @pytest.fixture(autouse=True)
-def data_folder(settings, tmp_path_factory):
+def data_folder(settings, tmp_path_factory, monkeypatch):
     """Ids repeat from test to test, so each test has its own files."""
     folder = tmp_path_factory.mktemp("data")
+    # A command that opens the site points this at the data folder, where other users cannot go.
+    monkeypatch.setattr(tempfile, "tempdir", tempfile.gettempdir())
     settings.DATA_DIR = folder
     settings.SCRATCH_DIR = folder / "scratch"
     settings.SCRATCH_DIR.mkdir()

@@ -33,8 +33,10 @@ ENCODINGS = {
     "cp949": "Korean",
 }
 _EITHER = ["utf_8", "cp874", "cp932", "gb18030", "big5hkscs", "cp949"]
-OF_NAMES = [*_EITHER, "cp850", "cp852", "cp866", "cp737", "cp857", "cp862", "cp720"]
-OF_TEXT = [*_EITHER, "ascii", "utf_8_sig", "utf_16", *(f"cp{page}" for page in range(1250, 1257))]
+# The first of each is taken when nothing fits, and is then reported as a guess.
+OF_NAMES = ["cp850", *_EITHER, "cp852", "cp866", "cp737", "cp857", "cp862", "cp720"]
+_WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+OF_TEXT = [*_WINDOWS, *_EITHER, "ascii", "utf_8_sig", "utf_16"]
 _WORD = re.compile(rb"[A-Za-z\x80-\xff][@-\xff]*")
 
 
@@ -45,7 +47,7 @@ def guess_encoding(data: bytes, among: list[str]) -> str:
         words,
         max_bytes=len(words) + 1,
         include_encodings=among,
-        no_match_encoding="utf_8",
+        no_match_encoding=among[0],
         compat_names=False,
     )
     if found["encoding"] is None:

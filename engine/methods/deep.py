@@ -32,7 +32,7 @@ class DeepEmbedding(VectorSpaceMethod[VectorParameters]):
     def why_unavailable(cls) -> str | None:
         if find_spec("torch") and find_spec("transformers"):
             return None
-        return "It needs the deep extra: pip install 'cbir-workbench[deep]'."
+        return "It needs the deep extra: pip install -e '.[deep]'."
 
     def identity(self) -> Any:
         return [*super().identity(), self._checkpoint().revision]

@@ -25,13 +25,13 @@ class Encoder:
     @classmethod
     def fit(cls, parameters: ShapesPlusParameters, images: Sequence[Cells]) -> Self:
         vocabularies = {}
+        # Given too many clusters, a handful of images would each get their own, and share none.
+        clusters = min(parameters.clusters, max(len(images), 2) ** 2)
         for aspect in parameters.aspects:
             points = (np.hstack(_points(cells, aspect, parameters.position)) for cells in images)
             sample = sample_rows(points, len(images), _TRAINING_CELLS, parameters.seed)
             features, places = np.hsplit(sample, [-2])
-            vocabularies[aspect] = Vocabulary.fit(
-                features, places, parameters.clusters, parameters.seed
-            )
+            vocabularies[aspect] = Vocabulary.fit(features, places, clusters, parameters.seed)
         return cls(parameters, vocabularies)
 
     @classmethod

@@ -92,5 +92,5 @@ def test_a_models_own_code_is_not_run(transformers, use, tmp_path):
 
 def test_without_the_extra_it_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(deep, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"cbir-workbench\[deep\]"):
+    with pytest.raises(InputError, match=r"pip install -e '\.\[deep\]'"):
         vectors(IMAGES)

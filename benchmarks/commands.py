@@ -50,7 +50,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             usage.wall_seconds / shapes.wall_seconds,
             "×",
             at_most=bound,
-            detail=f"{usage.wall_seconds:.1f} s, {usage.peak_megabytes:.0f} MB",
+            detail=f"{usage.wall_seconds:.1f} s",
         )
 
 

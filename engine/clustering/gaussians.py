@@ -45,7 +45,7 @@ def invert(matrices: Floats) -> Floats:
     Only upper triangles are read and written. A matrix that is not positive definite gives NaN.
     """
     dimension, _, count = matrices.shape
-    log_determinants = np.zeros(count)
+    determinants = np.ones(count)
     column = np.empty((dimension, count))
     scaled = np.empty((dimension, count))
     for p in range(dimension):
@@ -56,7 +56,7 @@ def invert(matrices: Floats) -> Floats:
                 source[k] = 0
         for k in range(count):
             pivot = column[p, k]
-            log_determinants[k] += np.log(pivot) if pivot > 0 else np.nan
+            determinants[k] *= pivot if pivot > 0 else np.nan
             # With the pivot's row zeroed and -1 here, one update serves every entry.
             column[p, k] = -1
             scaled[p, k] = -1 / pivot
@@ -68,8 +68,11 @@ def invert(matrices: Floats) -> Floats:
             for j in range(i, dimension):
                 for k in range(count):
                     matrices[i, j, k] -= column[i, k] * scaled[j, k]
-    matrices *= -1
-    return log_determinants
+    for i in range(dimension):
+        for j in range(i, dimension):
+            for k in range(count):
+                matrices[i, j, k] *= -1
+    return np.log(determinants)
 
 
 @kernel

@@ -2,6 +2,7 @@ from typing import Any
 
 from ninja import Field, File, Query, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
+from pydantic import BaseModel
 
 from engine.images import limits
 from engine.methods.registry import DEFAULT_PRESET
@@ -25,11 +26,11 @@ class Wanted(Paging.Input):
     bad: list[Id] = Field([], max_length=MOST_MARKS, description="Images to move away from.")
 
 
-class Found(Schema):
+class Found(BaseModel):  # ninja's Schema would take longer over a page than the search does
     rank: int
-    id: int = Field(alias="image.id")
-    path: str = Field(alias="image.path")
-    label: str = Field(alias="image.label")
+    id: int
+    path: str
+    label: str
     distance: float
 
 
@@ -70,8 +71,12 @@ def _answer(
     results, job = answer.results, answer.job
     if results is None and job and job.can_retry:
         raise HttpError(409, f"Job {job.pk} stopped before the index was built. Retry it.")
+    shown = results[wanted.offset : wanted.offset + wanted.limit] if results else []
     page = {
-        "items": results[wanted.offset : wanted.offset + wanted.limit] if results else [],
+        "items": [
+            Found(rank=rank, id=found.id, path=found.path, label=found.label, distance=distance)
+            for rank, found, distance in shown
+        ],
         "count": len(results or ()),
         "unindexed": answer.unindexed,
         "job": job,

@@ -53,6 +53,7 @@ class Method(ABC, Generic[P]):
     presets: ClassVar[Sequence[Preset]]
     version: ClassVar[int] = 1  # raise it when a step's result changes, to retire cached work
     learns: ClassVar[bool] = False
+    retrains: ClassVar[bool] = True  # when a search index has more than doubled
     training_images: ClassVar[int] = 2000  # `train` sees at most this many, evenly drawn
     batch_size: ClassVar[int] = 1  # how many decoded images `describe` gets at once
 

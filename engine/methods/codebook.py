@@ -68,6 +68,7 @@ class CodeBookParameters(ImageParameters):
 class FragmentCodeBook(Method[CodeBookParameters]):
     parameter_model = CodeBookParameters
     learns = True
+    retrains = False  # added images join by KNN, as in the paper
     presets = (
         Preset(
             "codebook",

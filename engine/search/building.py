@@ -70,7 +70,8 @@ def _extensible(
         old.layout.indexed(workspace, recipe).trained.model()
     except LostArrays:
         return None
-    return None if old.layout.changed_to(images).has_outgrown_its_model else old
+    outgrown = old.layout.changed_to(images).has_outgrown_its_model
+    return None if outgrown and recipe.method.retrains else old
 
 
 def _links(indexed: Indexed, layout: Layout, old: Manifest | None) -> Links:

@@ -78,6 +78,13 @@ def test_a_model_is_trained_again_once_the_collection_has_outgrown_it(library):
     assert len(library.build(library.images, first.name, **WORDS).layout.training) == 90
 
 
+def test_a_code_book_is_kept_however_many_images_join(library):
+    first = library.build(library.images[:10], preset="codebook")
+    second = library.build(library.images, first.name, preset="codebook")
+    assert list(second.layout.training) == list(first.layout.training)
+    assert len(second.shards) == 90
+
+
 def test_a_model_outlives_the_images_that_it_learned_from(library):
     first = library.build(library.images[:45], **WORDS)
     second = library.build(library.images[45:], first.name, **WORDS)

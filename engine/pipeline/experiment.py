@@ -1,6 +1,6 @@
 """Several runs on one trial."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from engine.evaluation.report import RunResult
 from engine.images.dataset import Dataset
@@ -9,24 +9,15 @@ from engine.parameters import digest
 from engine.pipeline.products import Described, Indexed, Trained
 from engine.pipeline.results import Result, load_result
 from engine.pipeline.sources import Sources
-from engine.pipeline.spec import ExperimentSpec, RunSpec, UploadedRun, leaves
-from engine.pipeline.steps import (
-    GoalPlan,
-    Product,
-    Step,
-    cost_left,
-    perform,
-    ready_steps,
-    unfinished,
-    upstream,
-)
+from engine.pipeline.spec import ExperimentSpec, UploadedRun, leaves
+from engine.pipeline.steps import GoalPlan, Product, Step, ready_steps, unfinished, upstream
 from engine.pipeline.workspace import Workspace
 from engine.ranking.ranker import Ranker
 
 _SCRATCH_DISTANCES = 2**27  # runs go side by side while their distances, 4 bytes each, fit in this
 
 
-class Experiment:
+class Experiment(GoalPlan):
     """A `Plan` that ends with a stored result for every run."""
 
     def __init__(
@@ -55,6 +46,7 @@ class Experiment:
             self._results[run.name] = Result(
                 self.store, digest(source.key, relevance), source, trial
             )
+        super().__init__(list(self._results.values()))
 
     def pending(self) -> list[Step]:
         waiting = self._waiting()
@@ -64,13 +56,10 @@ class Experiment:
         return ready_steps(needed or waiting[:at_once])
 
     def perform(self, step: Step) -> None:
-        perform(self._results.values(), step)
+        super().perform(step)
         finished = [result for result in self._results.values() if result.makes(step)]
         if finished and not self.keep_distances:
             self._discard_scratch(finished)
-
-    def seconds_left(self) -> float:
-        return cost_left(self._results.values())
 
     def result_files(self) -> dict[str, str]:
         """By run name. Record them: a later version of a method would look under other names."""
@@ -80,8 +69,8 @@ class Experiment:
         files = self.result_files()
         return [load_result(self.store, files[run.name], run) for run in self.spec.runs]
 
-    def full_rankings(self, runs: Sequence[RunSpec] | None = None) -> "FullRankings":
-        return FullRankings({run.name: self._results[run.name] for run in runs or self.spec.runs})
+    def full_rankings(self) -> "FullRankings":
+        return FullRankings(self._results)
 
     def kept_files(self) -> set[str]:
         """Results, uploads, and the cached work that is worth keeping for later runs."""

@@ -107,10 +107,11 @@ class GoalPlan:
         return ready_steps(self._goals)
 
     def perform(self, step: Step) -> None:
-        perform(self._goals, step)
+        next(product for product in upstream(self._goals) if product.makes(step)).perform(step)
 
     def seconds_left(self) -> float:
-        return cost_left(self._goals)
+        missing = unfinished(self._goals).values()
+        return sum({step.file: step.seconds for steps in missing for step in steps}.values())
 
 
 def unfinished(goals: Iterable[Product]) -> dict[Product, list[Step]]:
@@ -137,15 +138,6 @@ def ready_steps(goals: Iterable[Product]) -> list[Step]:
         for step in steps
     }
     return list(ready.values())
-
-
-def perform(goals: Iterable[Product], step: Step) -> None:
-    next(product for product in upstream(goals) if product.makes(step)).perform(step)
-
-
-def cost_left(goals: Iterable[Product]) -> float:
-    costs = {step.file: step.seconds for steps in unfinished(goals).values() for step in steps}
-    return sum(costs.values())
 
 
 def upstream(goals: Iterable[Product]) -> Iterator[Product]:
